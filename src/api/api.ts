@@ -44,13 +44,13 @@ export function createApi(replica: Replica, options: ApiOptions, host: Host): Ap
       "Watch.Watch": calls.stream(codecs.WatchRequest, (out) => new WatchStream(core, hub, out)),
       ...leaseHandlers(core, calls),
       ...clusterHandlers(core, calls),
-      ...maintenanceHandlers(core, calls),
+      ...maintenanceHandlers(core, calls, host),
       "Maintenance.Snapshot": snapshotHandler(core, calls, host),
       ...authHandlers(core, calls, tokens),
       ...recipeHandlers(core, calls, hub, draining.signal),
     },
     probes: probesOf(core),
-    stats: () => statsOf(core, hub),
+    stats: () => statsOf(core, hub, host),
     observe: (observer) => replica.observe(observer),
     drain() {
       draining.abort(errors.stopped);
@@ -78,7 +78,7 @@ function probesOf(core: Core): Probes {
   };
 }
 
-function statsOf({ replica, totals }: Core, hub: Hub): Stats {
+function statsOf({ replica, totals }: Core, hub: Hub, host: Host): Stats {
   const { progress, cluster, space, members, checkpoints, leases, clusterId } = replica.store;
   return {
     ...replica.stats,
@@ -89,6 +89,10 @@ function statsOf({ replica, totals }: Core, hub: Hub): Stats {
     hasLeader: replica.hasLeader,
     isLeader: replica.hasLeader && cluster.leader === replica.memberId,
     members: members.live.length,
+    zones: new Set(members.live.map(({ zone }) => zone).filter(Boolean)).size,
+    alarms: cluster.alarms.length,
+    diskIsFull: host.diskIsFull(),
+    dnsFailuresTotal: host.dnsFailuresTotal(),
     appliedPosition: progress.position,
     checkpointPosition: checkpoints.published.at(-1)?.position ?? 0,
     revision: progress.revision,

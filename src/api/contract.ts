@@ -78,6 +78,10 @@ export interface Stats {
   readonly isLeader: boolean;
   readonly leaderChangesTotal: number;
   readonly members: number;
+  readonly zones: number;
+  readonly alarms: number;
+  readonly diskIsFull: boolean;
+  readonly dnsFailuresTotal: number;
 
   readonly headPosition: number;
   readonly appliedPosition: number;

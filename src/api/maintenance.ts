@@ -1,26 +1,22 @@
 import { codecs } from "../protocol/codec.js";
 import { Code, errors, RpcError } from "../protocol/errors.js";
-import {
-  AlarmAction,
-  type AlarmMember,
-  AlarmType,
-  type Caller,
-  DowngradeAction,
-  type DowngradeRequest,
-} from "../protocol/generated/messages.js";
+import { AlarmAction, type Caller, DowngradeAction, type DowngradeRequest } from "../protocol/generated/messages.js";
+import { alarmName } from "../store/alarms.js";
 import { commands } from "../store/commands.js";
+import { overviewOf } from "../store/overview.js";
 import type { Reply } from "../store/reply.js";
 import type { Store } from "../store/store.js";
 import type { Calls } from "./calls.js";
 import { type Api, ETCD_CLUSTER_VERSION, ETCD_VERSION } from "./contract.js";
 import { type Core, type Eventually, then } from "./core.js";
+import type { Host } from "./options.js";
 
 const NO_DOWNGRADE = new RpcError(
   Code.FailedPrecondition,
   "raftless: there is no etcd storage version to downgrade; older clients work as they are",
 );
 
-export function maintenanceHandlers(core: Core, calls: Calls): Api["handlers"] {
+export function maintenanceHandlers(core: Core, calls: Calls, host: Host): Api["handlers"] {
   const asAdmin = <T>(caller: Caller | null, read: (store: Store) => Eventually<T>): Eventually<T> =>
     core.read(false, (store) => store.access.of(caller).admin(), read);
   const reply = (store: Store, body: Uint8Array): Reply => ({ revision: store.progress.revision, body: [body] });
@@ -30,6 +26,16 @@ export function maintenanceHandlers(core: Core, calls: Calls): Api["handlers"] {
       core.local(
         (store) => store.access.of(caller),
         (store) => reply(store, status(core, store)),
+      ),
+    ),
+    // Like Status, it answers while the backend is away, which is when it is needed most.
+    "Operator.Overview": calls.unary(codecs.OverviewRequest, (_, { caller }) =>
+      core.local(
+        (store) => store.access.of(caller),
+        (store) => {
+          const overview = overviewOf(store, { ...host.place, current: core.replica.hasLeader });
+          return reply(store, codecs.OverviewResponse.encode({ overview }));
+        },
       ),
     ),
     "Maintenance.Alarm": calls.unary(codecs.AlarmRequest, (request, { bytes, caller }) => {
@@ -71,10 +77,6 @@ export function maintenanceHandlers(core: Core, calls: Calls): Api["handlers"] {
       asAdmin(caller, (store) => reply(store, downgrade(request))),
     ),
   };
-}
-
-export function alarmName({ alarm }: AlarmMember): string {
-  return Object.keys(AlarmType)[alarm] ?? String(alarm);
 }
 
 function status({ replica }: Core, store: Store): Buffer {

@@ -24,9 +24,12 @@ export type TokenOptions =
       readonly publicKey: Buffer | undefined;
     };
 
-/** What the services need of the machine that they run on. */
+/** What the services need of the node that they run on. */
 export interface Host {
+  /** The cluster's name, and whether its log is shared. */
+  readonly place: { readonly cluster: string; readonly shared: boolean };
   readonly diskIsFull: () => boolean;
+  readonly dnsFailuresTotal: () => number;
   /** Writes etcd's snapshot of the view to a file without a name, which goes when the caller closes it. */
   readonly spoolSnapshot: (signal: AbortSignal) => Promise<FileHandle>;
 }

@@ -6,6 +6,9 @@ export interface Command {
 /** A command is loaded only when it is run, so that none slows the start of another. */
 export const COMMANDS: Readonly<Record<string, { readonly summary: string; load(): Promise<Command> }>> = {
   serve: { summary: "Run a node (the default)", load: () => import("./commands/serve.js") },
+  status: { summary: "Show a cluster's members, size and alarms", load: () => import("./commands/status.js") },
+  doctor: { summary: "Check that a set-up keeps the promises", load: () => import("./commands/doctor.js") },
+  clusters: { summary: "List a backend's clusters, or delete one", load: () => import("./commands/clusters.js") },
   import: {
     summary: "Make a cluster of an etcd snapshot or kine's database",
     load: () => import("./commands/import.js"),

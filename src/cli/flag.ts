@@ -26,9 +26,9 @@ export type GivenFlags = Map<string, Given>;
 type Extras = Pick<Flag, "default" | "guardsSafety">;
 
 const served =
-  (treatment: "own" | "honoured") =>
+  <Treatment extends "own" | "honoured">(treatment: Treatment) =>
   <T, E extends Extras = object>(type: ValueType<T>, help: string, extras?: E) =>
-    ({ treatment, type, help, ...extras }) as Flag<T> & E;
+    ({ treatment, type, help, ...extras }) as Flag<T> & E & { readonly treatment: Treatment };
 
 export const own = served("own");
 export const honoured = served("honoured");

@@ -38,6 +38,9 @@ export const FLAGS = {
   "backend-plugin": own(list("MODULE,..."), "Modules that each add a scheme for the backend's URL"),
   cluster: own(requiredText("NAME"), "Which of the backend's clusters to use", { default: "default", guardsSafety }),
   zone: own(text("NAME"), "The failure zone that this node reports"),
+  dns: own(text("URL"), "Publish the members in `route53://ZONE` or `rfc2136://SERVER/ZONE`"),
+  "dns-key-file": own(file, "The TSIG key for `rfc2136://`, read again at each request"),
+  console: own(boolean, "Serve the web console at /console. It needs the JSON gateway", { default: "true" }),
   "lease-clock": own(oneOf("service", "wall"), "The clock of new leases. `service` stands still in an outage", {
     default: "service",
   }),

@@ -12,8 +12,10 @@ const DESCRIPTORS = new Map([
   ["systemd/journal", 2],
 ]);
 
-export async function createLogger(settings: Settings): Promise<Logger> {
-  const asked = settings.get("debug") ? "debug" : settings.get("log-level");
+/** `quietLevel` takes the place of the default level, for a caller whose own output is what matters. */
+export async function createLogger(settings: Settings, quietLevel?: "error"): Promise<Logger> {
+  const byFlag = quietLevel && !settings.has("log-level") ? quietLevel : settings.get("log-level");
+  const asked = settings.get("debug") ? "debug" : byFlag;
   const level = asked === "panic" ? "fatal" : asked;
   const outputs = settings.get("log-output") ?? settings.get("log-outputs");
   const targets = new Set(outputs.map((output) => DESCRIPTORS.get(output) ?? output));

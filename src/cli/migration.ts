@@ -2,9 +2,9 @@
 import type { Progress } from "../migrate/contents.js";
 import type { Summary } from "../migrate/rebirth.js";
 import type { Bump } from "../migrate/target.js";
-import { readCommandLine } from "./command-line.js";
-import { type FlagTable, findFlag, type GivenFlags, own } from "./flag.js";
-import { FLAGS } from "./flags.js";
+import { idInHex } from "../protocol/integers.js";
+import type { Values } from "./arguments.js";
+import { own } from "./flag.js";
 import { UsageError } from "./usage-error.js";
 import { boolean, integer } from "./values.js";
 
@@ -14,33 +14,6 @@ export const BUMP_FLAGS = {
   "bump-revision": own(integer(0), "Add this to the revision, so that no client sees one twice"),
   "mark-compacted": own(boolean, "Compact at the new revision, so that clients list again"),
 };
-
-type Values<Table extends FlagTable> = { [Name in keyof Table]?: ReturnType<Table[Name]["type"]["parse"]> };
-
-export interface Arguments<Table extends FlagTable> {
-  /** The command's own flags. */
-  readonly flags: Values<Table>;
-  /** Those and a node's. */
-  readonly commandLine: GivenFlags;
-}
-
-export function readArguments<Table extends FlagTable>(argv: readonly string[], table: Table): Arguments<Table> {
-  const commandLine = readCommandLine(argv, { ...FLAGS, ...table });
-  const flags = Object.fromEntries(Object.keys(table).map((name) => [name, commandLine.get(name)?.value]));
-  return { flags: flags as Values<Table>, commandLine };
-}
-
-/** The same for a command that takes a file, before its flags or after them. */
-export function readFileArguments<Table extends FlagTable>(
-  argv: readonly string[],
-  table: Table,
-): Arguments<Table> & { file: string | undefined } {
-  const takesNext = (argument: string): boolean =>
-    findFlag({ ...FLAGS, ...table }, argument.replace(/^--?/, ""))?.flag.type.placeholder !== undefined;
-  let at = 0;
-  while (argv[at]?.startsWith("-")) at += takesNext(argv[at] as string) ? 2 : 1;
-  return { file: argv[at] || undefined, ...readArguments(argv.toSpliced(at, 1), table) };
-}
 
 export function bumpOf({
   "bump-revision": bumpRevision,
@@ -68,7 +41,7 @@ export function progressReporter(): Progress {
 
 export function printSummary(headline: string, summary: Summary): void {
   const rows = {
-    "cluster ID": BigInt.asUintN(64, summary.clusterId).toString(16),
+    "cluster ID": idInHex(summary.clusterId),
     revision: summary.revision,
     "compacted at": summary.compactRevision < 0 ? "never" : summary.compactRevision,
     keys: summary.keys,

@@ -1,6 +1,7 @@
 import type { ApiOptions } from "../api/options.js";
 import type { Config } from "../node/config.js";
 import { tokenOptions } from "./auth-token.js";
+import { zoneAddress } from "./dns.js";
 import { serverOptions } from "./server-options.js";
 import type { Settings } from "./settings.js";
 import { readTextFile } from "./text-file.js";
@@ -35,6 +36,8 @@ export function nodeConfig(settings: Settings): Config {
       autoCompaction: readFrom(settings.origin("auto-compaction-retention"), () => autoCompaction(settings)),
     },
     checkpointEntries: get("checkpoint-entries"),
+    dns: zoneAddress(settings),
+    console: get("console") && get("enable-grpc-gateway"),
     api: apiOptions(settings),
     server: serverOptions(settings),
   };

@@ -12,6 +12,8 @@ type Value<N extends FlagName> = (typeof FLAGS)[N] extends { default: string }
 /** The value of every flag, wherever it was given. */
 export interface Settings {
   get<N extends FlagName>(name: N): Value<N>;
+  /** Whether it was given at all. */
+  has(name: FlagName): boolean;
   /** Where a flag was given, to name it in an error as the user wrote it. */
   origin(name: FlagName): string;
   /** The flags that were given and have no effect. */
@@ -51,6 +53,7 @@ export async function resolveSettings(commandLine: GivenFlags, env: NodeJS.Proce
       const { type, default: fallback } = flagOf(name);
       return (given.get(name)?.value ?? (fallback === undefined ? undefined : type.parse(fallback))) as Value<N>;
     },
+    has: (name) => given.has(name),
     origin: (name) => given.get(name)?.origin ?? `--${name}`,
     ignored: [...given.keys()].filter((name) => flagOf(name).treatment === "ignored"),
     warnings,

@@ -52,11 +52,11 @@ function pemFile(path: string): Buffer {
   return pem;
 }
 
-export function addConnectionFlags(command: Command): Command {
+export function addConnectionFlags(command: Command, endpointsAre: "required" | "optional"): Command {
   for (const option of [
     new Option("--endpoints <urls>", "members of one cluster, separated by commas")
       .argParser(parser(endpoints))
-      .makeOptionMandatory(),
+      .makeOptionMandatory(endpointsAre === "required"),
     new Option("--cacert <file>", "the authority that signed the servers' certificates").argParser(parser(pemFile)),
     new Option("--cert <file>", "a client certificate").argParser(parser(pemFile)),
     new Option("--key <file>", "the client certificate's key").argParser(parser(pemFile)),
@@ -73,7 +73,7 @@ export function addConnectionFlags(command: Command): Command {
 }
 
 /** Throws if the flags contradict each other. */
-export function clientOptions(flags: ConnectionFlags): ClientOptions {
+export function clientOptions(flags: Omit<ConnectionFlags, "endpoints">): ClientOptions {
   const { cacert: ca, cert, key, insecureSkipTlsVerify: skipVerify } = flags;
   if (!cert !== !key) throw new Error("--cert and --key go together");
   return {
@@ -83,7 +83,7 @@ export function clientOptions(flags: ConnectionFlags): ClientOptions {
   };
 }
 
-function credentials({ user, password }: ConnectionFlags): Credentials | undefined {
+function credentials({ user, password }: Pick<ConnectionFlags, "user" | "password">): Credentials | undefined {
   if (!user && !password) return undefined;
   if (!user) throw new Error("--password needs --user");
   if (password) return { name: user, password };

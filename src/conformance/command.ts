@@ -33,7 +33,7 @@ export async function runConformance(argv: string[]): Promise<number> {
 
 function command(): Command {
   const hazards = Object.entries(HAZARDS).map(([name, effect]) => `  ${name.padEnd(12)}${effect}`);
-  return addConnectionFlags(new Command("raftless conformance"))
+  return addConnectionFlags(new Command("raftless conformance"), "required")
     .description("Checks that a server behaves as etcd 3.7 does. Without --allow, it is safe on a live cluster.")
     .option("--prefix <prefix>", "where the run keeps its keys", "/raftless-conformance/")
     .option("--allow <kinds>", "also run cases that act on the whole cluster", someOf(Object.keys(HAZARDS)))

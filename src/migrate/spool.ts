@@ -45,7 +45,7 @@ async function runWorker(viewPath: string, fd: number, signal: AbortSignal): Pro
   const job: SpoolJob = { viewPath, fd, cancelled: new Int32Array(new SharedArrayBuffer(4)) };
   const cancel = (): void => void Atomics.store(job.cancelled, 0, 1);
   signal.addEventListener("abort", cancel);
-  const worker = new Worker(new URL("./spool-worker.js", import.meta.url), { workerData: job });
+  const worker = new Worker(new URL("./spool-worker.js", import.meta.url), { workerData: job, execArgv: [] });
   const replied = once(worker, "message").finally(() => signal.removeEventListener("abort", cancel));
   const [{ damage }] = (await replied) as [SpoolResult];
   if (damage !== undefined) throw new ViewDamaged(damage);

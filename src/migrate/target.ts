@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { BackendRefusal } from "../log/contract.js";
 import { holdScratchDirectory } from "../node/directory.js";
@@ -12,8 +11,6 @@ import type { Store } from "../store/store.js";
 import { adopt, propose, type Summary, seal, unseal } from "./rebirth.js";
 import { NoCluster, type OpenCluster, type Place, withCluster } from "./source.js";
 
-/** A member that lets this many heartbeats pass is taken for dead. */
-const SILENT_BEATS = 2.5;
 const HOLDS_DATA = "The target cluster holds data. Choose another target, or give --force to replace it.";
 
 export interface TargetOptions {
@@ -111,10 +108,7 @@ async function checkVacant({ onlooker }: OpenCluster, store: Store, { force }: T
   const found = store.cluster.seal;
   if (found?.purpose === SealPurpose.FILLING) return;
   if (!force && holdsData(store)) throw new Error(HOLDS_DATA);
-  if (!onlooker.shelf || found || store.members.live.length === 0) return;
-  const { position } = store.progress;
-  await sleep(SILENT_BEATS * store.timing.heartbeatMs);
-  if ((await onlooker.catchUp()).progress.position > position) {
+  if (onlooker.shelf && !found && (await onlooker.hearsMembers())) {
     throw new Error("The target cluster has live members. Stop them first.");
   }
 }

@@ -1,4 +1,5 @@
 import type { ApiOptions } from "../api/options.js";
+import type { ZoneAddress } from "../discovery/zone.js";
 import type { ServerOptions } from "../server/options.js";
 
 /** Everything that a node is told, with defaults filled in and already validated. */
@@ -31,6 +32,9 @@ export interface Config {
   };
   /** A shared log gets a checkpoint at least once in this many entries. */
   readonly checkpointEntries: number;
+  /** Where the members are published, if anywhere. */
+  readonly dns: ZoneAddress | undefined;
+  readonly console: boolean;
   readonly api: ApiOptions;
   /** Empty `advertiseClientUrls` are filled in from the listeners. */
   readonly server: ServerOptions;

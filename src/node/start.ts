@@ -2,6 +2,10 @@ import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import type { Logger } from "pino";
 import { createApi } from "../api/api.js";
+import type { Host } from "../api/options.js";
+import { consoleAssets } from "../console/assets.js";
+import type { Publisher } from "../discovery/publisher.js";
+import { zoneOpener } from "../discovery/zones.js";
 import { snapshotSpooler } from "../migrate/spool.js";
 import type { ReplicaOptions } from "../replica/options.js";
 import { Replica } from "../replica/replica.js";
@@ -9,6 +13,7 @@ import { startServer } from "../server/server.js";
 import type { Config } from "./config.js";
 import { holdsEtcdData } from "./directory.js";
 import { DiskGuard } from "./disk-guard.js";
+import { publishMembers } from "./dns.js";
 import { openStorage } from "./storage.js";
 
 export interface RunningNode {
@@ -22,8 +27,9 @@ export interface RunningNode {
 
 /** Resolves once the node serves. `signal` gives up a start that is still under way. */
 export async function startNode(config: Config, logger: Logger, signal: AbortSignal): Promise<RunningNode> {
+  const openZone = config.dns && (await zoneOpener(config.dns));
   // Listening comes first, so that probes can tell a node that waits for its backend from a dead one.
-  const server = await startServer(config.server, logger);
+  const server = await startServer(config.server, logger, config.console ? consoleAssets : undefined);
   const storage = await openStorage(config, logger, signal).catch(async (error) => {
     await server.close();
     throw error;
@@ -31,15 +37,18 @@ export async function startNode(config: Config, logger: Logger, signal: AbortSig
   const disk = new DiskGuard(storage.directory, logger);
   const replica = new Replica(storage.env, replicaOptions(config, server.urls));
 
+  let publisher: Publisher | undefined;
   let draining: Promise<void> | undefined;
   const drain = (): Promise<void> => (draining ??= server.close());
   const stopped = replica.stopped.then(async (cause) => {
     disk.stop();
+    publisher?.stop();
     await drain();
     await storage.close();
     return cause;
   });
   const close = async (): Promise<void> => {
+    publisher?.stop();
     await drain();
     await replica.stop();
     await stopped;
@@ -56,8 +65,14 @@ export async function startNode(config: Config, logger: Logger, signal: AbortSig
   } finally {
     signal.removeEventListener("abort", giveUp);
   }
-  const spoolSnapshot = snapshotSpooler(replica, storage.directory);
-  server.serve(createApi(replica, config.api, { diskIsFull: () => disk.full, spoolSnapshot }));
+  const host: Host = {
+    place: { cluster: config.cluster, shared: storage.env.log.shared !== undefined },
+    diskIsFull: () => disk.full,
+    dnsFailuresTotal: () => publisher?.failuresTotal ?? 0,
+    spoolSnapshot: snapshotSpooler(replica, storage.directory),
+  };
+  server.serve(createApi(replica, config.api, host));
+  publisher = openZone && publishMembers(replica, config.cluster, openZone, logger);
   return { urls: server.urls, close, stopped };
 }
 

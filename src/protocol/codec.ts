@@ -46,6 +46,11 @@ export const codecs = Object.fromEntries(types.map(([name, type]) => [name, code
   readonly [Name in keyof Messages]: Codec<Messages[Name]>;
 };
 
+/** A message as a plain object that has every field. A decoded one leaves out those with their default value. */
+export function withDefaults<Name extends keyof Messages>(name: Name, message: Messages[Name]): object {
+  return root.lookupType(fullNames[name]).toObject(message as never, { defaults: true, longs: Number });
+}
+
 export function asBuffer(bytes: Uint8Array): Buffer {
   return Buffer.isBuffer(bytes) ? bytes : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 }

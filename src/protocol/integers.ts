@@ -15,6 +15,11 @@ export function adaptIntegers(type: protobuf.Type): void {
   }
 }
 
+/** As etcdctl shows the ID of a cluster, a member or a lease. */
+export function idInHex(id: bigint): string {
+  return BigInt.asUintN(64, id).toString(16);
+}
+
 const halves = new Int32Array(2);
 const whole = new BigInt64Array(halves.buffer);
 

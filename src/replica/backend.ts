@@ -4,7 +4,8 @@ import type { Environment, Observer } from "./options.js";
 import { sleep } from "./waiting.js";
 
 const EMBEDDED_HEARTBEAT_MS = 1000;
-const MISSED_HEARTBEATS = 5;
+/** A node that has appended nothing for this many heartbeats stops serving. */
+export const MISSED_HEARTBEATS = 5;
 const WARNING_EVERY_MS = 5000;
 
 export interface Appended {

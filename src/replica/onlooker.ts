@@ -8,9 +8,14 @@ import { appendJump, seenBy } from "./jumps.js";
 import type { Environment } from "./options.js";
 import { ViewSource } from "./view-source.js";
 import type { View } from "./views/contract.js";
+import { sleep } from "./waiting.js";
 
 /** An operator is waiting, so a backend that stays away this long is an error. */
 const PATIENCE_MS = 30_000;
+
+/** A member that lets this many heartbeats pass is taken for dead. */
+const SILENT_BEATS = 2.5;
+const LOOK_EVERY_BEATS = 0.125;
 
 const NO_HOOKS = { recipient: () => undefined, entryApplied() {}, entriesApplied() {}, serving: () => false };
 
@@ -37,6 +42,11 @@ export class Onlooker {
     return this.#open?.follower.origin as Origin;
   }
 
+  /** Found without a view. Undefined if the log is empty, or has lost both its start and its checkpoints. */
+  clusterId(): Promise<bigint | undefined> {
+    return this.#source.clusterInLog("at once");
+  }
+
   /** The store may be another one each time. */
   async catchUp(): Promise<Store> {
     for (;;) {
@@ -56,6 +66,18 @@ export class Onlooker {
         await this.env.views.discard();
       }
     }
+  }
+
+  /** Whether a member of a shared log shows that it is alive. If none does, that takes a few heartbeats to tell. */
+  async hearsMembers(): Promise<boolean> {
+    const { members, progress, timing } = await this.catchUp();
+    const { position } = progress;
+    if (members.live.length === 0) return false;
+    for (let beats = 0; beats < SILENT_BEATS; beats += LOOK_EVERY_BEATS) {
+      await sleep(this.env.runtime, LOOK_EVERY_BEATS * timing.heartbeatMs, this.#signal);
+      if ((await this.catchUp()).progress.position > position) return true;
+    }
+    return false;
   }
 
   /** The commands must need no writer, and be harmless twice. */

@@ -46,13 +46,14 @@ export class ViewSource {
     this.#installed = undefined;
   }
 
-  /** The ID of the cluster that the log belongs to, or undefined if it is empty. */
-  async clusterInLog(): Promise<bigint | undefined> {
+  /** The ID of the cluster that the log belongs to, or undefined if it is empty, or cannot tell `"at once"`. */
+  async clusterInLog(when?: "at once"): Promise<bigint | undefined> {
     for (;;) {
       const newest = await this.#shelf?.newest();
       if (newest) return BigInt(newest.manifest.clusterId);
       const start = await this.#readStart();
       if (start !== "trimmed") return start && clusterFoundedBy(start);
+      if (when) return undefined;
       await this.#waitForCheckpoint();
     }
   }

@@ -13,6 +13,7 @@ export class Route {
   readonly method: (typeof methods)[MethodName];
   readonly service: string;
   readonly shortName: string;
+  readonly waitsByDesign: boolean;
   readonly slowMs: number;
   /** What answers a new call, or the reason why nothing does. */
   handler: Handler | RpcError = starting;
@@ -31,7 +32,8 @@ export class Route {
   ) {
     this.method = methods[name];
     [, this.service = "", this.shortName = ""] = this.method.path.split("/");
-    this.slowMs = this.method.responseStream || WAITS_BY_DESIGN.has(name) ? Number.POSITIVE_INFINITY : slowMs;
+    this.waitsByDesign = this.method.responseStream || WAITS_BY_DESIGN.has(name);
+    this.slowMs = this.waitsByDesign ? Number.POSITIVE_INFINITY : slowMs;
   }
 }
 

@@ -5,7 +5,7 @@ import { errors } from "../protocol/errors.js";
 import { isGrpc, serveGrpc } from "./grpc/call.js";
 import { GrpcHealth } from "./grpc/health.js";
 import type { Request, Response } from "./http/messages.js";
-import { Site } from "./http/site.js";
+import { type Assets, Site } from "./http/site.js";
 import { Connections, type Doors } from "./net/connections.js";
 import { isSecure, type Listener, listen } from "./net/listen.js";
 import type { Role } from "./net/peer.js";
@@ -27,11 +27,11 @@ export interface Server {
 }
 
 /** Binds every listener, or none. A node needs its URLs to join, so this comes before there is one. */
-export async function startServer(options: ServerOptions, logger: Logger): Promise<Server> {
+export async function startServer(options: ServerOptions, logger: Logger, assets?: Assets): Promise<Server> {
   const routes = new Routes(logger, options.maxRequestBytes + GRPC_OVERHEAD_BYTES, options.slowRequestMs);
   const health = new GrpcHealth();
   routes.assign(health.handlers, starting);
-  const site = new Site(options, routes);
+  const site = new Site(options, routes, assets);
   const connections = new Connections(options, logger, doors(routes, site));
   const listeners: Listener[] = [];
   let served: Api | undefined;

@@ -7,6 +7,10 @@ import {
   type ClusterState,
 } from "../protocol/generated/messages.js";
 
+export function alarmName({ alarm }: AlarmMember): string {
+  return Object.keys(AlarmType)[alarm] ?? String(alarm);
+}
+
 /** An alarm names the member that raised it, but acts on the whole cluster. */
 export class Alarms {
   constructor(private readonly cluster: ClusterState) {}

@@ -84,18 +84,13 @@ export class Leases {
   revoke(id: bigint): void {
     const lease = this.get(id);
     if (!lease) throw errors.leaseNotFound;
-    this.#remove(id, lease.checksum);
+    this.#remove([[id, BigInt(lease.checksum)]], 1);
   }
 
   /** Removes the next slice of due leases, each in a revision of its own. */
   expire(limits: Expire): void {
-    for (const clock of CLOCKS) {
-      let keys = 0;
-      for (const [id, checksum] of this.#due.all(clock, this.#now(clock), limits.max_leases)) {
-        keys += this.#remove(id, Number(checksum));
-        if (keys >= limits.max_keys) break;
-      }
-    }
+    for (const clock of CLOCKS)
+      this.#remove(this.#due.all(clock, this.#now(clock), limits.max_leases), limits.max_keys);
   }
 
   /** How long ago the most overdue lease fell due. Negative if none has. */
@@ -147,13 +142,12 @@ export class Leases {
       yield [id, this.#remainingMs(clock, Number(deadline))];
   }
 
-  #remove(id: bigint, checksum: number): number {
-    const keys = this.#keys.deleteLeased(id);
-    this.#keys.endRevision();
-    this.#delete.run(id);
-    this.#progress.leases--;
-    this.#addToSum(-checksum);
-    return keys;
+  #remove(leases: readonly [id: bigint, checksum: bigint][], maxKeys: number): void {
+    this.#keys.deleteLeased(leases, maxKeys, ([id, checksum]) => {
+      this.#delete.run(id);
+      this.#progress.leases--;
+      this.#addToSum(-Number(checksum));
+    });
   }
 
   #now(clock: number): number {

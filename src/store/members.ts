@@ -13,6 +13,9 @@ export function memberIdFor(clusterId: bigint, name: string): bigint {
 
 /** Who is in the cluster, and which of them is named leader. */
 export class Members {
+  /** Known only to a node that has applied the member's heartbeat, and so no part of the state. */
+  readonly #lag = new WeakMap<Seat, number>();
+
   constructor(
     private readonly cluster: ClusterState,
     private readonly progress: Progress,
@@ -67,6 +70,15 @@ export class Members {
   leave(seat: Seat): void {
     this.cluster.seats = this.cluster.seats.filter((other) => other !== seat);
     this.#ensureLeader();
+  }
+
+  /** Called with the position that a member had applied when it sent the entry that is being applied. */
+  noteLag(seat: Seat, appliedPosition: number): void {
+    this.#lag.set(seat, Math.max(0, this.progress.position - 1 - appliedPosition));
+  }
+
+  lagOf(seat: Seat): number {
+    return this.#lag.get(seat) ?? 0;
   }
 
   /** Called when `ticker` has moved the service clock. */

@@ -208,6 +208,7 @@ export class Store {
       sender.heard_ms = progress.service_clock_ms;
       this.members.noticeSilence(sender, timing);
     }
+    this.members.noteLag(sender, heartbeat.digest_position);
     this.onHeartbeat(sender, heartbeat, ticked);
   }
 

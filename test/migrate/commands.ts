@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
-import { execFile, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { connect, prefixRange } from "../support/client.js";
+import { run as runProgram } from "../support/command.js";
 import { MAIN, startNode, temporaryDirectory } from "../support/node.js";
 
 const SELF_KILL = fileURLToPath(new URL("self-kill.js", import.meta.url));
@@ -22,16 +23,7 @@ export function copy(from, to) {
   return ["copy", "--from", from.url, "--from-cluster", from.cluster, "--to", to.url, "--to-cluster", to.cluster];
 }
 
-function run(args, env = {}) {
-  return new Promise((resolve) => {
-    execFile(
-      process.execPath,
-      args.map(String),
-      { env: { ...process.env, TMPDIR: scratch, ...env } },
-      (error, stdout, stderr) => resolve({ status: error ? (error.signal ?? error.code) : 0, output: stderr + stdout }),
-    );
-  });
-}
+const run = (args, env = {}) => runProgram(process.execPath, args, { env: { TMPDIR: scratch, ...env } });
 
 /** Runs a command that must succeed. Resolves to its output. */
 export async function raftless(...args) {

@@ -2,9 +2,10 @@ import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { conditionalCatalog } from "../../src/log/conditional/catalog.js";
 import { MAX_DRIFT } from "../../src/log/conditional/chain.js";
 import { openConditionalLog } from "../../src/log/conditional/open.js";
-import { START } from "../../src/log/contract.js";
+import { BackendRefusal, START } from "../../src/log/contract.js";
 import { commit, describeLogContract, readEntries } from "../../src/log/contract-suite.js";
 import { assertAway, assertRefused } from "../log/opening.js";
 import { memoryStore } from "./memory-store.js";
@@ -191,3 +192,24 @@ for (const [when, ignores] of [
     assert.equal(items.size, 0);
   });
 }
+
+test("a deletion that is cut short leaves nothing to serve, and a second one leaves nothing at all", async () => {
+  const items = new Map();
+  const [kept, doomed] = [await open(memoryStore(items), { cluster: "c1" }), await open(memoryStore(items))];
+  await commit(kept);
+  const keptItems = [...items.keys()].filter((path) => path.startsWith("c1/"));
+  const { position } = await doomed.append({ tag: "large", payload: randomBytes(600_000) }, START);
+  await doomed.shared.checkpoints.put("checkpoint", 0, randomBytes(600_000));
+  const catalogOn = (around) =>
+    conditionalCatalog({ ...memoryStore(items, around), foldersWith: async () => ["c", "c1"] });
+  const failing = (method, key, run) =>
+    method === "delete" && key.folder === "c/parts" ? Promise.reject(new BackendRefusal("cut short")) : run();
+
+  assert.equal(await catalogOn().delete("c", position - 1), false);
+  await assert.rejects(catalogOn(failing).delete("c", position), /cut short/);
+  assert.equal((await doomed.read(START, 1)).kind, "trimmed");
+  await assertRefused(open(memoryStore(items)), /partly deleted/);
+  const [{ name, head }] = await catalogOn().list();
+  assert.equal(await catalogOn().delete(name, head), true);
+  assert.deepEqual([...items.keys()], keptItems);
+});

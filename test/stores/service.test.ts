@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { openSharedLog } from "../../src/log/backends.js";
-import { loadSdk, parseServiceUrl, requireTls, ServiceClock } from "../../src/log/conditional/service.js";
+import { parseServiceUrl, requireTls, ServiceClock } from "../../src/log/conditional/service.js";
+import { loadSdk } from "../../src/log/sdk.js";
 import { assertRefused } from "../log/opening.js";
 import { DUMMY_CREDENTIALS } from "./emulators.js";
 

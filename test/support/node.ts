@@ -25,14 +25,14 @@ export function temporaryDirectory() {
  * Starts a real node and waits until it serves. Without flags that say otherwise, it has a fresh data
  * directory and a free port. Rejects with the node's output if it exits instead.
  */
-export async function startNode(flags = [], { env = {} } = {}) {
+export async function startNode(flags = [], { env = {}, command = [process.execPath, MAIN] } = {}) {
   const has = (name) => flags.some((flag) => flag.startsWith(name));
   const args = [
     ...flags,
     ...(has("--data-dir") || has("--backend") ? [] : ["--data-dir", temporaryDirectory()]),
     ...(has("--listen-client-urls") ? [] : ["--listen-client-urls", "http://127.0.0.1:0"]),
   ];
-  const child = spawn(process.execPath, [MAIN, ...args], {
+  const child = spawn(command[0], [...command.slice(1), ...args], {
     env: { ...process.env, ...env },
     stdio: ["ignore", "ignore", "pipe"],
   });
@@ -62,6 +62,6 @@ export async function startNode(flags = [], { env = {} } = {}) {
       return exited;
     },
     /** Starts the stopped node again, on the same directory and URLs. */
-    restart: () => startNode([...args, "--listen-client-urls", urls.join(",")], { env }),
+    restart: () => startNode([...args, "--listen-client-urls", urls.join(",")], { env, command }),
   };
 }

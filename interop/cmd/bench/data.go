@@ -115,6 +115,27 @@ func (d *deployment) fillLeased(keys keyspace, first, end, valueBytes int, newLe
 	d.expectCount(keys, end)
 }
 
+// swap is the txn with which Kubernetes creates and updates.
+func swap(put *pb.PutRequest, expected *pb.Compare_ModRevision) *pb.TxnRequest {
+	return &pb.TxnRequest{
+		Compare: []*pb.Compare{{Key: put.Key, Target: pb.Compare_MOD, TargetUnion: expected}},
+		Success: []*pb.RequestOp{putOp(put)},
+		Failure: []*pb.RequestOp{{Request: &pb.RequestOp_RequestRange{RequestRange: &pb.RangeRequest{Key: put.Key}}}},
+	}
+}
+
 func (d *deployment) fill(count, valueBytes int) {
+	if d.server == ceiling {
+		return
+	}
+	if d.server == kine {
+		share(kubernetesCallers, 0, count, func(caller int) func(int) {
+			return func(index int) {
+				put := &pb.PutRequest{Key: objects.key(nil, index), Value: value(valueBytes)}
+				d.call(d.conn(caller), pb.KV_Txn_FullMethodName, swap(put, &pb.Compare_ModRevision{}), &pb.TxnResponse{})
+			}
+		})
+		return
+	}
 	d.fillLeased(objects, 0, count, valueBytes, func(int) func() int64 { return noLease })
 }

@@ -28,7 +28,7 @@ const (
 	threeNodes               // On a database, beside three members.
 )
 
-// A deployment is one of the two servers, running, with connections to it.
+// A deployment is one of the servers, running, with connections to it.
 type deployment struct {
 	*scope
 	server   string
@@ -59,17 +59,20 @@ func deploy(scope *scope, server string, layout layout) *deployment {
 	if layout == threeNodes || options.backend != "sqlite" {
 		size = 3
 	}
-	if server == etcd {
+	if size > 1 && server != etcd {
+		d.database = startDatabase(scope)
+	}
+	switch server {
+	case etcd:
 		// Raftless has no quota by default, and etcd's 2 GB would end the larger rows.
 		d.nodes = harness.StartEtcdCluster(scope, size, "--quota-backend-bytes", fmt.Sprint(64<<30), "--log-level", "error")
-	} else {
-		if size > 1 {
-			d.database = startDatabase(scope)
-		}
+	case raftless:
 		for i := range size {
 			d.nodes = append(d.nodes, d.newNode(harness.NodeOptions{Name: fmt.Sprintf("n%d", i+1)}))
 		}
 		d.nodes.Start()
+	default:
+		d.nodes = harness.Cluster{d.startRival()}
 	}
 	d.conns = d.dialAll(clientv3.Config{})
 	return d
@@ -124,7 +127,7 @@ func (d *deployment) dialAll(config clientv3.Config) (conns []*grpc.ClientConn) 
 func (d *deployment) conn(caller int) *grpc.ClientConn { return d.conns[caller%len(d.conns)] }
 
 // dialTLS restarts the first node with a TLS listener beside its plain one, and connects to that.
-func (d *deployment) dialTLS() *grpc.ClientConn {
+func (d *deployment) dialTLS() (conns []*grpc.ClientConn) {
 	node, address := d.nodes[0], harness.Address(harness.FreePort(d.scope))
 	files, err := transport.SelfCert(zap.NewNop(), d.TempDir()+"/tls", []string{address}, 1)
 	d.must(err)
@@ -133,7 +136,10 @@ func (d *deployment) dialTLS() *grpc.ClientConn {
 	node.Restart()
 	trust, err := transport.TLSInfo{TrustedCAFile: files.CertFile, MinVersion: tls.VersionTLS12}.ClientConfig()
 	d.must(err)
-	return d.dial("https://"+address, clientv3.Config{TLS: trust})
+	for range options.connections {
+		conns = append(conns, d.dial("https://"+address, clientv3.Config{TLS: trust}))
+	}
+	return conns
 }
 
 // leader returns the index of the node that calls itself the leader.
@@ -157,7 +163,7 @@ func (d *deployment) must(err error) {
 }
 
 func (d *deployment) expect(what string, got, want int64) {
-	if got != want {
+	if got != want && d.server != ceiling {
 		d.Fatalf("%s: %s is %d, want %d", d.server, what, got, want)
 	}
 }

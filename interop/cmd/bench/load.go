@@ -38,7 +38,10 @@ func (d *deployment) steady(l load) trial {
 			l.drain(total)
 		}
 		elapsed := time.Since(start)
-		d.expect("the number of new revisions", d.revision()-revision, latencies.count()*l.revisions)
+		// kine's revisions have gaps, and t4 spends some on leases.
+		if d.server == raftless || d.server == etcd {
+			d.expect("the number of new revisions", d.revision()-revision, latencies.count()*l.revisions)
+		}
 		time.Sleep(settleTime)
 		return latencies, elapsed
 	}
@@ -55,6 +58,11 @@ func (d *deployment) steady(l load) trial {
 			cpuPer(cpuPerCall, d.cpu()-cpuBefore, latencies.count()),
 		}, d.memory()...)
 	}
+}
+
+// alone makes a trial of one caller's read.
+func (d *deployment) alone(read func()) trial {
+	return d.steady(load{callers: 1, newCall: func(int) func() { return read }})
 }
 
 func closedLoop(calls []func(), end time.Time) *histogram {

@@ -19,6 +19,7 @@ type row struct {
 	layout       layout
 	once         bool // Too long to repeat, or it uses its data up.
 	raftlessOnly bool
+	rivals       []string // Which of ceiling, kine and t4 can serve it.
 	prepare      func(*deployment) trial
 }
 
@@ -32,12 +33,14 @@ type group struct {
 func groups() []group {
 	return []group{
 		{"core", coreRows()},
+		{"wide", wideRows()},
 		{"long", longRows()},
 		{"gateway", gatewayRows()},
 		{"auth", authRows()},
 		{"cluster", clusterRows()},
 		{"failover", failoverRows()},
 		{"leases", leaseRows()},
+		{"kubernetes", kubernetesRows()},
 	}
 }
 
@@ -102,8 +105,8 @@ func run(row row) result {
 		trial trial
 	}
 	var contenders []contender
-	for _, server := range []string{raftless, etcd} {
-		if (options.only == "" || options.only == server) && (server == raftless || !row.raftlessOnly) {
+	for _, server := range options.servers {
+		if row.takes(server) {
 			deployment := deploy(scope, server, row.layout)
 			contenders = append(contenders, contender{deployment, row.prepare(deployment)})
 		}

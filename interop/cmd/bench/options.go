@@ -4,35 +4,39 @@ import (
 	"flag"
 	"log"
 	"slices"
+	"strings"
 	"time"
 )
 
 var options struct {
-	rows, only, backend, jsonPath string
-	node, nodeArgs, raftlessArgs  string
-	small                         bool
-	rowsAtOnce, repeats           int
-	callers, connections          int
-	valueBytes                    int
-	scale                         float64
+	rows, backend, jsonPath      string
+	servers                      []string
+	node, nodeArgs, raftlessArgs string
+	small                        bool
+	rowsAtOnce, repeats          int
+	callers, connections         int
+	valueBytes                   int
+	scale                        float64
 
 	duration, longDuration, outage time.Duration
 	keys, leases, dueLeases        int
 	etcdLeases, etcdDueLeases      int
 	leaseKeys, keptLeases          int
 	keepAliveDuration, ttl         time.Duration
+	soakDuration                   time.Duration
 }
 
 // smallDefaults make every row tiny. Flags that are given still win.
 var smallDefaults = map[string]string{
 	"rows": "all", "repeats": "1", "scale": "0.002", "callers": "16", "connections": "1", "leases": "2000000",
 	"duration": "200ms", "long-duration": "500ms", "outage": "500ms", "keep-alive-duration": "16s", "ttl": "3s",
+	"soak-duration": "3s", "servers": "raftless,etcd,ceiling",
 }
 
 func parseOptions() {
 	o := &options
 	flag.StringVar(&o.rows, "rows", "core", "rows and groups to run, with commas between them, or all")
-	flag.StringVar(&o.only, "only", "", "run one server alone: raftless or etcd")
+	servers := flag.String("servers", "raftless,etcd", "any of raftless, etcd, ceiling, kine and t4. The last three run only the rows that they can")
 	flag.StringVar(&o.backend, "backend", "sqlite", "for rows that fit both: sqlite (one node), or postgres, mysql or mariadb (three nodes beside three members)")
 	flag.StringVar(&o.jsonPath, "json", "", "also write every sample to this `file`")
 	flag.StringVar(&o.node, "node", "node", "the Node.js `binary`")
@@ -55,7 +59,8 @@ func parseOptions() {
 	flag.IntVar(&o.leaseKeys, "lease-keys", 1_000_000, "keys in lease-huge")
 	flag.IntVar(&o.keptLeases, "kept-leases", 100_000, "leases in lease-keep-alive")
 	flag.DurationVar(&o.keepAliveDuration, "keep-alive-duration", 10*time.Minute, "length of lease-keep-alive")
-	flag.DurationVar(&o.ttl, "ttl", 10*time.Second, "TTL in lease-overrun, in whole seconds")
+	flag.DurationVar(&o.soakDuration, "soak-duration", time.Hour, "length of soak")
+	flag.DurationVar(&o.ttl, "ttl", 10*time.Second, "TTL in lease-overrun and soak, in whole seconds")
 	flag.Parse()
 
 	o.rowsAtOnce = 1
@@ -68,11 +73,12 @@ func parseOptions() {
 			}
 		}
 	}
+	o.servers = strings.Split(*servers, ",")
 	switch {
 	case flag.NArg() > 0:
 		log.Fatalf("unexpected argument %q: choose rows with -rows", flag.Arg(0))
-	case o.only != "" && o.only != raftless && o.only != etcd:
-		log.Fatal("-only must be raftless or etcd")
+	case slices.ContainsFunc(o.servers, func(server string) bool { return !slices.Contains([]string{raftless, etcd, ceiling, kine, t4}, server) }):
+		log.Fatal("-servers must be any of raftless, etcd, ceiling, kine and t4")
 	case !slices.Contains([]string{"sqlite", "postgres", "mysql", "mariadb"}, o.backend):
 		log.Fatal("-backend must be sqlite, postgres, mysql or mariadb")
 	case min(o.repeats, o.callers, o.connections) < 1 || o.scale <= 0 || o.duration <= 0:

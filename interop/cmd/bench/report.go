@@ -100,23 +100,29 @@ func report(results []result) {
 
 func printTables(results []result) {
 	columns := []string{throughput, p99, cpuPerCall, anonymousMemory, residentMemory}
-	var loads, others [][]string
+	var loads, others, rivals [][]string
 	for _, r := range results {
 		calls := r.find(throughput)
 		if calls != nil {
 			loads = append(loads, []string{
-				r.Row, calls.spread(raftless), calls.spread(etcd), calls.ratio(), r.find(p99).pair(),
+				r.Row, calls.spread(raftless), calls.spread(etcd), calls.ratio(etcd), r.find(p99).pair(),
 				r.find(cpuPerCall).pair(), r.find(anonymousMemory).pair(), r.find(residentMemory).pair(),
 			})
 		}
 		for _, s := range r.Figures {
 			if calls == nil || !slices.Contains(columns, s.Name) {
-				others = append(others, []string{r.Row, s.Name, s.Unit, s.spread(raftless), s.spread(etcd), s.ratio()})
+				others = append(others, []string{r.Row, s.Name, s.Unit, s.spread(raftless), s.spread(etcd), s.ratio(etcd)})
+			}
+			for _, rival := range []string{ceiling, kine, t4} {
+				if len(s.Samples[rival]) > 0 && s.Name != anonymousMemory && s.Name != residentMemory {
+					rivals = append(rivals, []string{r.Row, s.Name, s.Unit, rival, s.spread(rival), s.ratio(rival)})
+				}
 			}
 		}
 	}
 	printTable(loads, "Row", "Raftless, calls/s", "etcd, calls/s", "Ratio", "p99, ms", "CPU per call, µs", "Anonymous, MB", "Resident, MB")
 	printTable(others, "Row", "Figure", "Unit", "Raftless", "etcd", "Ratio")
+	printTable(rivals, "Row", "Figure", "Unit", "Server", "Its figure", "Ratio")
 	fmt.Println("Figures are medians, and ± is half their range. A pair is Raftless / etcd.")
 	fmt.Println("A ratio above 1 favours Raftless, and its range is over runs made one after the other.")
 }
@@ -148,8 +154,8 @@ func (s *series) spread(server string) string {
 	return s.middle(server) + " ±" + number((slices.Max(samples)-slices.Min(samples))/2)
 }
 
-func (s *series) ratio() string {
-	above, below := s.Samples[etcd], s.Samples[raftless]
+func (s *series) ratio(rival string) string {
+	above, below := s.Samples[rival], s.Samples[raftless]
 	if s.Unit == perSecond {
 		above, below = below, above
 	}

@@ -15,7 +15,7 @@ import (
 func clusterRows() []row {
 	return []row{
 		{name: "cluster-put", about: "put, over three nodes", layout: threeNodes, prepare: puts(options.callers)},
-		{name: "cluster-cas", about: "cas, likewise", layout: threeNodes, prepare: swaps},
+		{name: "cluster-cas", about: "cas, likewise", layout: threeNodes, rivals: []string{kine}, prepare: swaps},
 		{name: "cluster-grant", about: "grant a lease, likewise", layout: threeNodes, prepare: grants},
 		{name: "cluster-get", about: "get, likewise", layout: threeNodes, prepare: gets(options.callers)},
 		{name: "cluster-watch", about: "200 puts a second, watched on another node", layout: threeNodes, prepare: func(d *deployment) trial {

@@ -10,23 +10,24 @@ import (
 
 func coreRows() []row {
 	return []row{
-		{name: "put", about: "overwrite one of 100,000 keys", prepare: puts(options.callers)},
-		{name: "get", about: "linearizable get of one of 100,000 keys", prepare: gets(options.callers)},
-		{name: "put-1", about: "put, with one caller", prepare: puts(1)},
-		{name: "get-1", about: "get, with one caller", prepare: gets(1)},
-		{name: "cas", about: "Kubernetes' compare-and-swap of 2 KB", prepare: swaps},
-		{name: "txn", about: "txn of 100 puts", prepare: txns},
-		{name: "list", about: "one caller lists 100,000 keys, 500 a page, at one revision", prepare: lists},
-		{name: "count", about: "one caller counts 100,000 keys", prepare: counts},
-		{name: "watchers", about: "put, delivered to 100 watchers", prepare: watchedPuts},
-		{name: "grant-put", about: "grant a lease, then put a new key on it", prepare: grantsAndPuts},
-		{name: "idle-watchers", about: "put, beside 10,000 watchers of other keys", prepare: putsBesideIdleWatchers},
+		{name: "put", about: "overwrite one of 100,000 keys", rivals: []string{ceiling, t4}, prepare: puts(options.callers)},
+		{name: "get", about: "linearizable get of one of 100,000 keys", rivals: []string{ceiling, kine, t4}, prepare: gets(options.callers)},
+		{name: "put-1", about: "put, with one caller", rivals: []string{ceiling, t4}, prepare: puts(1)},
+		{name: "get-1", about: "get, with one caller", rivals: []string{ceiling, kine, t4}, prepare: gets(1)},
+		{name: "cas", about: "Kubernetes' compare-and-swap of 2 KB", rivals: []string{ceiling, kine, t4}, prepare: swaps},
+		{name: "txn", about: "txn of 100 puts", rivals: []string{ceiling, t4}, prepare: txns},
+		{name: "list", about: "one caller lists 100,000 keys, 500 a page, at one revision", rivals: []string{kine, t4}, prepare: lists},
+		{name: "count", about: "one caller counts 100,000 keys", rivals: []string{kine, t4}, prepare: counts},
+		{name: "watchers", about: "put, delivered to 100 watchers", rivals: []string{ceiling, t4}, prepare: watchedPuts},
+		{name: "grant-put", about: "grant a lease, then put a new key on it", rivals: []string{ceiling, t4}, prepare: grantsAndPuts},
+		{name: "idle-watchers", about: "put, beside 10,000 watchers of other keys", rivals: []string{ceiling, t4}, prepare: putsBesideIdleWatchers},
 	}
 }
 
 func longRows() []row {
 	return []row{
 		{name: "put-long", about: "put, for -long-duration", once: true, prepare: longPuts},
+		{name: "soak", about: "200 reads and 200 writes a second, with leases, a watcher and compaction, for -soak-duration", once: true, prepare: soak},
 		{name: "million-keys", about: "get, from -keys keys of 1 KB", prepare: millionKeys},
 		{name: "watch-lateness", about: "events beside large ranges on one TLS connection", prepare: watchBesideRanges},
 	}
@@ -50,7 +51,7 @@ func (d *deployment) getLoad(conns []*grpc.ClientConn, callers, keys, valueBytes
 		return func() {
 			request.Key = objects.key(request.Key, rand.IntN(keys))
 			d.call(conns[caller%len(conns)], pb.KV_Range_FullMethodName, &request, &response)
-			if kvs := response.Kvs; len(kvs) != 1 || string(kvs[0].Key) != string(request.Key) || len(kvs[0].Value) != valueBytes {
+			if kvs := response.Kvs; len(kvs) != 1 || (string(kvs[0].Key) != string(request.Key) && d.server != ceiling) || len(kvs[0].Value) != valueBytes {
 				d.Fatalf("%s: a get of %s gave %v", d.server, request.Key, kvs)
 			}
 		}
@@ -86,11 +87,7 @@ func swaps(d *deployment) trial {
 	return d.steady(load{callers: options.callers, revisions: 1, newCall: func(caller int) func() {
 		key := objects.key(nil, caller)
 		put, expected := &pb.PutRequest{Key: key}, &pb.Compare_ModRevision{}
-		request := &pb.TxnRequest{
-			Compare: []*pb.Compare{{Key: key, Target: pb.Compare_MOD, TargetUnion: expected}},
-			Success: []*pb.RequestOp{putOp(put)},
-			Failure: []*pb.RequestOp{{Request: &pb.RequestOp_RequestRange{RequestRange: &pb.RangeRequest{Key: key}}}},
-		}
+		request := swap(put, expected)
 		var response pb.TxnResponse
 		return func() {
 			put.Value = value(2048)
@@ -114,8 +111,8 @@ func txns(d *deployment) trial {
 }
 
 // list reads all objects in pages as Kubernetes does, and checks the count of what remains on each.
-func (d *deployment) list(conn *grpc.ClientConn, pageSize int64) {
-	request := &pb.RangeRequest{Key: []byte(objects), RangeEnd: objects.end(), Limit: pageSize}
+func (d *deployment) list(conn *grpc.ClientConn, pageSize, revision int64) {
+	request := &pb.RangeRequest{Key: []byte(objects), RangeEnd: objects.end(), Limit: pageSize, Revision: revision}
 	var response pb.RangeResponse
 	for remaining := int64(workingSet()); remaining > 0; remaining -= pageSize {
 		d.call(conn, pb.KV_Range_FullMethodName, request, &response)
@@ -130,16 +127,12 @@ func (d *deployment) list(conn *grpc.ClientConn, pageSize int64) {
 
 func lists(d *deployment) trial {
 	d.fill(workingSet(), options.valueBytes)
-	return d.steady(load{callers: 1, newCall: func(caller int) func() {
-		return func() { d.list(d.conn(caller), 500) }
-	}})
+	return d.alone(func() { d.list(d.conn(0), 500, 0) })
 }
 
 func counts(d *deployment) trial {
 	d.fill(workingSet(), options.valueBytes)
-	return d.steady(load{callers: 1, newCall: func(caller int) func() {
-		return func() { d.expect("the count", d.count(d.conn(caller), objects), int64(workingSet())) }
-	}})
+	return d.alone(func() { d.expect("the count", d.count(d.conn(0), objects), int64(workingSet())) })
 }
 
 func grantsAndPuts(d *deployment) trial {

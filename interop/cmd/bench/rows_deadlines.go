@@ -24,6 +24,15 @@ type keeper struct {
 	rounds   histogram
 }
 
+func (d *deployment) newKeeper(node, leases int, ttl time.Duration) *keeper {
+	k := &keeper{d: d, node: node, leases: make([]int64, leases)}
+	share(options.callers, 0, leases, func(caller int) func(int) {
+		grant := d.granter(caller, lasting(ttl), serverChosenID)
+		return func(index int) { k.leases[index] = grant() }
+	})
+	return k
+}
+
 func (k *keeper) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		start := time.Now()
@@ -73,11 +82,7 @@ func keepAlives(d *deployment) trial {
 		keepers := make([]*keeper, 100)
 		leasesEach := scaled(options.keptLeases / len(keepers))
 		for i := range keepers {
-			k := &keeper{d: d, node: i, leases: make([]int64, leasesEach)}
-			share(options.callers, 0, leasesEach, func(caller int) func(int) {
-				grant := d.granter(caller, lasting(keptTTL), serverChosenID)
-				return func(index int) { k.leases[index] = grant() }
-			})
+			k := d.newKeeper(i, leasesEach, keptTTL)
 			keepers[i] = k
 			running.Go(func() { k.run(ctx) })
 		}

@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/mvccpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
 	"raftless.test/harness"
 )
@@ -92,8 +94,15 @@ func (d *deployment) bystanders() (stop func() []figure) {
 	reads := pace(func(index int) {
 		d.call(d.conn(index), pb.KV_Range_FullMethodName, &pb.RangeRequest{Key: key}, &pb.RangeResponse{})
 	})
+	// One that is in the queue when a long stall begins can outwait the server's own time limit.
+	var timeouts atomic.Int64
 	writes := pace(func(index int) {
-		d.call(d.conn(index), pb.KV_Put_FullMethodName, &pb.PutRequest{Key: key}, &pb.PutResponse{})
+		_, err := pb.NewKVClient(d.conn(index)).Put(context.Background(), &pb.PutRequest{Key: key})
+		if errors.Is(rpctypes.Error(err), rpctypes.ErrTimeout) {
+			timeouts.Add(1)
+		} else {
+			d.must(err)
+		}
 	})
 	return func() []figure {
 		reads, writes := reads(), writes()
@@ -101,6 +110,7 @@ func (d *deployment) bystanders() (stop func() []figure) {
 			milliseconds("other reads, p99", reads.quantile(0.99)),
 			milliseconds("other writes, p99", writes.quantile(0.99)),
 			milliseconds("longest wait", max(reads.quantile(1), writes.quantile(1))),
+			{"writes that timed out", "", float64(timeouts.Load())},
 		}
 	}
 }

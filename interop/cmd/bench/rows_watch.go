@@ -34,7 +34,11 @@ func watchAll(keys keyspace) *pb.WatchCreateRequest {
 
 // watch opens one stream, and returns once its watchers exist. If the stream breaks, their events go missing.
 func (d *deployment) watch(conn *grpc.ClientConn, onEvent func(*mvccpb.Event), watchers ...*pb.WatchCreateRequest) *tally {
-	stream, err := pb.NewWatchClient(conn).Watch(context.Background())
+	return d.watchUntil(context.Background(), conn, onEvent, watchers...)
+}
+
+func (d *deployment) watchUntil(ctx context.Context, conn *grpc.ClientConn, onEvent func(*mvccpb.Event), watchers ...*pb.WatchCreateRequest) *tally {
+	stream, err := pb.NewWatchClient(conn).Watch(ctx)
 	d.must(err)
 	var response pb.WatchResponse
 	for _, watcher := range watchers {
@@ -127,7 +131,7 @@ func (d *deployment) lateness(writer, watcher *grpc.ClientConn) trial {
 }
 
 func watchBesideRanges(d *deployment) trial {
-	shared := d.dialTLS()
+	shared := d.dialTLS()[0]
 	d.fill(workingSet(), options.valueBytes)
 	measure := d.lateness(d.conn(0), shared)
 	return func() []figure {
@@ -138,7 +142,7 @@ func watchBesideRanges(d *deployment) trial {
 		for range 2 {
 			listers.Go(func() {
 				for ; !stopped.Load(); lists.Add(1) {
-					d.list(shared, 10_000)
+					d.list(shared, 10_000, 0)
 				}
 			})
 		}

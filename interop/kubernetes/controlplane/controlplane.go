@@ -29,6 +29,7 @@ import (
 // A Plane is the two running programs.
 type Plane struct {
 	APIServer, ControllerManager *harness.Process
+	Kubeconfig                   string // The path of an administrator's.
 
 	url, token string
 	http       *http.Client
@@ -36,17 +37,43 @@ type Plane struct {
 
 // Start leaves every flag that concerns storage at its default, apart from those given.
 func Start(t *testing.T, etcdServers string, flags ...string) *Plane {
-	programs, dir, port := filepath.Join(harness.Cache(t), "kubernetes", "bin"), t.TempDir(), harness.FreePort(t)
-	require.DirExists(t, programs, "run .ci/install-kubernetes")
+	api := StartAPIServer(t, etcdServers, flags...)
+	api.ControllerManager = harness.Start(t, harness.Command{Args: []string{
+		program(t, "kube-controller-manager"), "--kubeconfig", api.Kubeconfig,
+		"--secure-port", "0", "--flex-volume-plugin-dir", t.TempDir(),
+		// An elected manager exits by design when its store is away for ten seconds.
+		"--leader-elect=false",
+	}})
+	return api
+}
+
+func program(t harness.T, name string) string {
+	path := filepath.Join(harness.Cache(t), "kubernetes", "bin", name)
+	if _, err := os.Stat(path); err != nil {
+		t.Fatalf("%v: run .ci/install-kubernetes", err)
+	}
+	return path
+}
+
+func check(t harness.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+}
+
+// StartAPIServer starts a plane without controllers.
+func StartAPIServer(t harness.T, etcdServers string, flags ...string) *Plane {
+	dir, port := t.TempDir(), harness.FreePort(t)
 	write := func(name string, content []byte) string {
-		require.NoError(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
+		check(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 		return filepath.Join(dir, name)
 	}
 
 	serving, err := transport.SelfCert(zap.NewNop(), filepath.Join(dir, "tls"), []string{harness.Address(port)}, 1)
-	require.NoError(t, err)
+	check(t, err)
 	trust, err := transport.TLSInfo{TrustedCAFile: serving.CertFile}.ClientConfig()
-	require.NoError(t, err)
+	check(t, err)
 	api := &Plane{
 		url:   "https://" + harness.Address(port),
 		token: rand.Text(),
@@ -56,7 +83,7 @@ func Start(t *testing.T, etcdServers string, flags ...string) *Plane {
 	signingKey := write("signing.key", newSigningKey(t))
 	api.APIServer = harness.Start(t, harness.Command{
 		Args: append([]string{
-			filepath.Join(programs, "kube-apiserver"), "--etcd-servers", etcdServers,
+			program(t, "kube-apiserver"), "--etcd-servers", etcdServers,
 			"--bind-address", "127.0.0.1", "--secure-port", strconv.Itoa(port),
 			// Kubernetes refuses to publish a loopback address as an endpoint.
 			"--advertise-address", "127.0.0.1", "--endpoint-reconciler-type", "none",
@@ -72,20 +99,15 @@ func Start(t *testing.T, etcdServers string, flags ...string) *Plane {
 		"contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
 		"clusters": [{"name": "test", "cluster": {"server": %q, "certificate-authority": %q}}],
 		"users": [{"name": "test", "user": {"token": %q}}]}`, api.url, serving.CertFile, api.token)
-	api.ControllerManager = harness.Start(t, harness.Command{Args: []string{
-		filepath.Join(programs, "kube-controller-manager"), "--kubeconfig", write("kubeconfig", kubeconfig),
-		"--secure-port", "0", "--flex-volume-plugin-dir", filepath.Join(dir, "plugins"),
-		// An elected manager exits by design when its store is away for ten seconds.
-		"--leader-elect=false",
-	}})
+	api.Kubeconfig = write("kubeconfig", kubeconfig)
 	return api
 }
 
-func newSigningKey(t *testing.T) []byte {
+func newSigningKey(t harness.T) []byte {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	require.NoError(t, err)
+	check(t, err)
 	encoded, err := x509.MarshalECPrivateKey(key)
-	require.NoError(t, err)
+	check(t, err)
 	return pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: encoded})
 }
 
@@ -162,7 +184,7 @@ func (a *Plane) List(t *testing.T, path string) Versions {
 	return list.Versions()
 }
 
-func (a *Plane) AwaitCount(t *testing.T, path string, want int) {
+func (a *Plane) AwaitCount(t harness.T, path string, want int) {
 	t.Helper()
 	harness.Eventually(t, fmt.Sprintf("%s has %d items", path, want), func() error {
 		list, err := a.Get(path)

@@ -1,8 +1,9 @@
 import { abortCopy, copyCluster } from "../../migrate/copy.js";
 import type { Place } from "../../migrate/source.js";
+import { readArguments } from "../arguments.js";
 import { own } from "../flag.js";
 import { asksForHelp, flagSection } from "../help.js";
-import { printSummary, progressReporter, readArguments } from "../migration.js";
+import { printSummary, progressReporter } from "../migration.js";
 import { prepare } from "../prepare.js";
 import { UsageError } from "../usage-error.js";
 import { boolean, requiredText } from "../values.js";

@@ -1,7 +1,8 @@
 import { exportCluster } from "../../migrate/export.js";
+import { readWithOperand } from "../arguments.js";
 import { own } from "../flag.js";
 import { asksForHelp, commandHelp } from "../help.js";
-import { printSummary, progressReporter, readFileArguments } from "../migration.js";
+import { printSummary, progressReporter } from "../migration.js";
 import { prepare } from "../prepare.js";
 import { UsageError } from "../usage-error.js";
 import { boolean, oneOf } from "../values.js";
@@ -19,7 +20,7 @@ export async function run(argv: string[]): Promise<number> {
     console.log(commandHelp("export FILE [FLAGS]", DESCRIPTION, EXPORT_FLAGS));
     return 0;
   }
-  const { file, flags, commandLine } = readFileArguments(argv, EXPORT_FLAGS);
+  const { operand: file, flags, commandLine } = readWithOperand(argv, EXPORT_FLAGS);
   if (!file) throw new UsageError("export needs the FILE to write");
   const { format = "etcd", force = false } = flags;
   const { config, logger } = await prepare(commandLine);

@@ -2,9 +2,10 @@ import { Command } from "commander";
 import { addConnectionFlags, type ConnectionFlags, clientOptions } from "../../client/flags.js";
 import type { OldCluster } from "../../migrate/etcd/old-cluster.js";
 import { importKine, importSnapshot } from "../../migrate/import.js";
+import { readWithOperand } from "../arguments.js";
 import { type GivenFlags, own } from "../flag.js";
 import { asksForHelp, commandHelp } from "../help.js";
-import { BUMP_FLAGS, bumpOf, printSummary, progressReporter, readFileArguments } from "../migration.js";
+import { BUMP_FLAGS, bumpOf, printSummary, progressReporter } from "../migration.js";
 import { prepare } from "../prepare.js";
 import { readFrom, UsageError } from "../usage-error.js";
 import { boolean, requiredText } from "../values.js";
@@ -33,7 +34,7 @@ export async function run(argv: string[]): Promise<number> {
     console.log(commandHelp("import (FILE | --from-kine URL) [FLAGS]", DESCRIPTION, IMPORT_FLAGS));
     return 0;
   }
-  const { file, flags, commandLine } = readFileArguments(argv, IMPORT_FLAGS);
+  const { operand: file, flags, commandLine } = readWithOperand(argv, IMPORT_FLAGS);
   const { "from-kine": kine, "verify-against": endpoints, force = false } = flags;
   if (!file === !kine) throw new UsageError("import needs either a FILE or --from-kine URL");
   if (kine && endpoints) throw new UsageError("--verify-against is for a snapshot; kine's table is always checked");
@@ -51,7 +52,7 @@ export async function run(argv: string[]): Promise<number> {
 /** Goes through the parser of the client commands, so that etcdctl's variables count here too. */
 function oldCluster(endpoints: string, commandLine: GivenFlags): OldCluster {
   const given = Object.keys(CONNECTION_FLAGS).filter((name) => commandLine.has(name));
-  const flags = addConnectionFlags(new Command().exitOverride().configureOutput({ writeErr() {} }))
+  const flags = addConnectionFlags(new Command().exitOverride().configureOutput({ writeErr() {} }), "required")
     .parse([`--endpoints=${endpoints}`, ...given.map((name) => `--${name}=${commandLine.get(name)?.value}`)], {
       from: "user",
     })

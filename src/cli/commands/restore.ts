@@ -6,9 +6,10 @@ import {
   restoreAs,
   restoreInPlace,
 } from "../../migrate/restore.js";
+import { readArguments } from "../arguments.js";
 import { own } from "../flag.js";
 import { asksForHelp, commandHelp } from "../help.js";
-import { BUMP_FLAGS, bumpOf, printSummary, progressReporter, readArguments } from "../migration.js";
+import { BUMP_FLAGS, bumpOf, printSummary, progressReporter } from "../migration.js";
 import { prepare } from "../prepare.js";
 import { UsageError } from "../usage-error.js";
 import { boolean, expected, integer, requiredText, valueType } from "../values.js";

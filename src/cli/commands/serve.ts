@@ -6,10 +6,9 @@ import { COMMANDS } from "../commands.js";
 import { own } from "../flag.js";
 import { FLAGS } from "../flags.js";
 import { asksForHelp, flagSection, helpSection } from "../help.js";
-import { prepare } from "../prepare.js";
+import { prepareToServe } from "../prepare.js";
 import { shutdownSignal } from "../signals.js";
 import { notifySystemd } from "../systemd.js";
-import { UsageError } from "../usage-error.js";
 import { boolean } from "../values.js";
 import { versionText } from "../version.js";
 
@@ -25,10 +24,7 @@ export async function run(argv: string[]): Promise<number> {
     console.log(versionText());
     return 0;
   }
-  const { config, logger } = await prepare(commandLine);
-  if (config.backendUrl === undefined && config.cluster !== FLAGS.cluster.default) {
-    throw new UsageError("--cluster needs a --backend: the embedded log holds only one cluster");
-  }
+  const { config, logger } = await prepareToServe(commandLine, process.env);
   const shutdown = shutdownSignal(logger);
   try {
     await serve(config, logger, shutdown);

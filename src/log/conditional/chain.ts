@@ -4,6 +4,7 @@
 // read here counts until a later look at the floor has cleared it. A writer that missed a restore can leave an item
 // that follows an entry which is no more: it is not linked to its predecessor, and the next writer replaces it.
 import { type Cursor, type Position, START } from "../contract.js";
+import { SUBFOLDERS } from "./folders.js";
 import { type Body, decodeRecord, encodeRecord, fetchBody, prepareBody } from "./records.js";
 import { type Requests, range } from "./requests.js";
 import type { Key } from "./store.js";
@@ -37,8 +38,8 @@ export class Chain {
     private readonly requests: Requests,
     folder: string,
   ) {
-    this.#entries = `${folder}/entries`;
-    this.#parts = `${folder}/parts`;
+    this.#entries = `${folder}/${SUBFOLDERS.entries}`;
+    this.#parts = `${folder}/${SUBFOLDERS.parts}`;
   }
 
   async get(position: Position): Promise<Link | undefined> {

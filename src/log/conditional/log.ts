@@ -16,6 +16,7 @@ import type {
 } from "../contract.js";
 import { Chain, type End, type Link, MAX_DRIFT } from "./chain.js";
 import { Checkpoints } from "./checkpoints.js";
+import { SUBFOLDERS } from "./folders.js";
 import { Lookout } from "./lookout.js";
 import type { Requests } from "./requests.js";
 import type { Root, RootState } from "./root.js";
@@ -47,7 +48,7 @@ export class ConditionalLog implements Log {
       heartbeatMs,
       pollMs: heartbeatMs,
       subscribe: (hint) => this.#lookout.subscribe(hint),
-      checkpoints: new Checkpoints(requests, `${folder}/checkpoints`, (cursor) => this.#holds(cursor)),
+      checkpoints: new Checkpoints(requests, `${folder}/${SUBFOLDERS.checkpoints}`, (cursor) => this.#holds(cursor)),
     };
   }
 

@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { BackendRefusal, type Log, type OpenOptions } from "../contract.js";
+import { folderOf, SUBFOLDERS } from "./folders.js";
 import { ConditionalLog } from "./log.js";
 import { Requests, range } from "./requests.js";
-import { Root } from "./root.js";
+import { isCondemned, Root } from "./root.js";
 import type { ItemStore } from "./store.js";
 
 /** The quickest at which an idle node stays under 200,000 requests a day while a lease is alive. */
@@ -25,9 +26,12 @@ export async function openConditionalLog(store: ItemStore, options: ConditionalO
     if (!exists && !create) {
       throw new BackendRefusal(`the backend has no cluster named '${cluster}'; check --backend and --cluster`);
     }
-    await checkConditions(requests, `${folder}/checks`);
+    await checkConditions(requests, `${folder}/${SUBFOLDERS.checks}`);
     if (!exists) await root.create(heartbeatMs ?? DEFAULT_HEARTBEAT_MS);
     const state = await root.adopt();
+    if (isCondemned(state)) {
+      throw new BackendRefusal(`the cluster '${cluster}' is partly deleted; run 'raftless clusters delete' again`);
+    }
     if (heartbeatMs !== undefined && heartbeatMs !== state.heartbeatMs) {
       warn(`the cluster keeps the heartbeat of ${state.heartbeatMs / 1000} s that it was created with`);
     }
@@ -36,10 +40,6 @@ export async function openConditionalLog(store: ItemStore, options: ConditionalO
     await requests.close();
     throw error;
   }
-}
-
-function folderOf(cluster: string): string {
-  return cluster.replace(/[^\w-]/gu, (character) => `!${character.codePointAt(0)?.toString(16)}!`) || "!";
 }
 
 /** Exposes a store that ignores conditions or serves stale reads. It cannot prove that one is sound. */

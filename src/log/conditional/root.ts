@@ -3,7 +3,10 @@ import { BackendRefusal, type Position } from "../contract.js";
 import type { Requests } from "./requests.js";
 import type { Key } from "./store.js";
 
+export const ROOT_NAME = "root";
 const FORMAT = 1;
+/** The floor of a cluster that is being deleted. No cursor reaches it, so no node can read or append. */
+const CONDEMNED_FLOOR = Number.MAX_SAFE_INTEGER;
 const MAX_RACES = 20;
 
 export interface RootState {
@@ -31,7 +34,7 @@ export class Root {
     private readonly requests: Requests,
     folder: string,
   ) {
-    this.#key = { folder, name: "root" };
+    this.#key = { folder, name: ROOT_NAME };
   }
 
   async exists(): Promise<boolean> {
@@ -51,6 +54,10 @@ export class Root {
 
   raiseFloor(floor: Position): Promise<RootState> {
     return this.#update((state) => (state.floor >= floor ? undefined : { floor }));
+  }
+
+  condemn(): Promise<RootState> {
+    return this.raiseFloor(CONDEMNED_FLOOR);
   }
 
   plead(plea: Plea): Promise<RootState> {
@@ -85,6 +92,10 @@ export class Root {
   #newIdentity(): Pick<RootState, "identity" | "storeIdentity"> {
     return { identity: randomUUID(), storeIdentity: this.requests.store.identity ?? "" };
   }
+}
+
+export function isCondemned({ floor }: RootState): boolean {
+  return floor === CONDEMNED_FLOOR;
 }
 
 function encode(state: RootState): Uint8Array {

@@ -1,6 +1,10 @@
 // What the adapters of cloud services share. No message here quotes a URL's value: it may be a secret.
-import { BackendRefusal } from "../contract.js";
+import type { Backend } from "../backends.js";
+import { transportFinding, warning } from "../catalog.js";
+import { BackendRefusal, type OpenOptions } from "../contract.js";
 import { isLoopback } from "../loopback.js";
+import { conditionalCatalog, type SearchableStore } from "./catalog.js";
+import { openConditionalLog } from "./open.js";
 
 const MIN_HEARTBEAT_SECONDS = 1;
 const MAX_HEARTBEAT_SECONDS = 600;
@@ -59,18 +63,34 @@ function splitUrl(text: string): Pick<ServiceUrl, "host" | "password" | "path" |
 }
 
 export function requireTls({ protocol, hostname }: { protocol: string; hostname: string }, url: ServiceUrl): void {
-  if (protocol === "https:" || url.tlsDisabled || isLoopback(hostname.replace(/^\[|\]$/g, ""))) return;
+  if (protocol === "https:" || url.tlsDisabled || isLoopback(hostname)) return;
   throw new BackendRefusal("the backend's endpoint is remote and has no TLS; use https, or add tls=disable to the URL");
 }
 
-/** SDKs are large, so they are installed only by those who use them. */
-export async function loadSdk<Sdk>(name: string, load: () => Promise<Sdk>): Promise<Sdk> {
-  try {
-    return await load();
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== "ERR_MODULE_NOT_FOUND") throw error;
-    throw new BackendRefusal(`this backend needs a package that is not installed; run: npm install ${name}`);
-  }
+/** Connects to a service, and refuses one that cannot hold a log. */
+type Connect = (url: ServiceUrl, options: Omit<OpenOptions, "cluster">) => Promise<SearchableStore>;
+
+/** The backend for a service, whose URLs look like `form` and may have `parameters` of their own. */
+export function serviceBackend(form: string, parameters: readonly string[], connect: Connect): Required<Backend> {
+  return {
+    async open(currentUrl, options) {
+      const url = parseServiceUrl(currentUrl(), form, parameters);
+      return openConditionalLog(await connect(url, options), { ...options, heartbeatMs: url.heartbeatMs });
+    },
+    async catalog(currentUrl) {
+      const url = parseServiceUrl(currentUrl(), form, parameters);
+      const findings = [transportFinding(protectionOf(url), "use https, and take tls=disable out of the URL")];
+      const warn = (message: string): void =>
+        void findings.push(warning("service", message, "grant the right, or check by hand"));
+      return conditionalCatalog(await connect(url, { create: false, warn }), findings);
+    },
+  };
+}
+
+function protectionOf({ host, parameters, tlsDisabled }: ServiceUrl): "local" | "verified" | "unverified" {
+  const endpoint = parameters.get("endpoint") ?? `//${host}`;
+  if (URL.canParse(endpoint, "http://_") && isLoopback(new URL(endpoint, "http://_").hostname)) return "local";
+  return tlsDisabled && !endpoint.startsWith("https:") ? "unverified" : "verified";
 }
 
 /** A service's clock, from the `Date` headers of its answers. They are rounded down, so the highest is the best. */

@@ -1,10 +1,10 @@
 // An item is a document with its folder as the partition key, its name as the ID and its value in base64.
 import type { Container, CosmosClient, CosmosClientOptions, ErrorResponse, RequestOptions } from "@azure/cosmos";
-import { openConditionalLog } from "../conditional/open.js";
+import type { SearchableStore } from "../conditional/catalog.js";
 import { inTime } from "../conditional/requests.js";
-import { loadSdk, malformedUrl, parseServiceUrl, SETUP_TIMEOUT_MS, ServiceClock } from "../conditional/service.js";
-import type { ItemStore } from "../conditional/store.js";
-import { BackendRefusal, type Log, type OpenOptions } from "../contract.js";
+import { malformedUrl, SETUP_TIMEOUT_MS, ServiceClock, serviceBackend } from "../conditional/service.js";
+import { BackendRefusal, type OpenOptions } from "../contract.js";
+import { loadSdk } from "../sdk.js";
 
 const URL_FORM = "cosmos://account.documents.azure.com/database/container";
 /** A document holds 2 MB of JSON. */
@@ -13,8 +13,7 @@ const PARTITION_KEY = "/folder";
 /** Named apart from the import, so that the package is not needed to build. */
 const IDENTITY_PACKAGE = "@azure/identity";
 
-export async function openCosmosLog(currentUrl: () => string, options: OpenOptions): Promise<Log> {
-  const url = parseServiceUrl(currentUrl(), URL_FORM, []);
+export const { open, catalog } = serviceBackend(URL_FORM, [], async (url, options) => {
   const [databaseId, containerId, ...rest] = url.path;
   if (!databaseId || !containerId || rest.length > 0) throw malformedUrl(URL_FORM);
   const sdk = await loadSdk("@azure/cosmos@4.9.3", () => import("@azure/cosmos"));
@@ -36,9 +35,8 @@ export async function openCosmosLog(currentUrl: () => string, options: OpenOptio
     const reason = error.message.split(/[\r\n]|\. /)[0];
     throw new BackendRefusal(`cannot use the container '${databaseId}/${containerId}': ${error.code} ${reason}`);
   });
-  const store = { ...cosmosStore(container), identity, close: () => client.dispose() };
-  return openConditionalLog(store, { ...options, heartbeatMs: url.heartbeatMs });
-}
+  return { ...cosmosStore(container), identity, close: () => client.dispose() };
+});
 
 async function credentials(key: string | undefined): Promise<CosmosClientOptions> {
   if (key) return { key };
@@ -49,7 +47,7 @@ async function credentials(key: string | undefined): Promise<CosmosClientOptions
   return { aadCredentials: new DefaultAzureCredential() };
 }
 
-function cosmosStore(container: Container): Omit<ItemStore, "close"> {
+function cosmosStore(container: Container): Omit<SearchableStore, "close"> {
   const clock = new ServiceClock();
   // Asked for by name, so that reads fail, and do not go stale, if the account is weakened later.
   const strong = { consistencyLevel: "Strong" };
@@ -92,6 +90,16 @@ function cosmosStore(container: Container): Omit<ItemStore, "close"> {
     async delete({ folder, name }, abortSignal) {
       await container.item(name, folder).delete({ abortSignal }).catch(ignoring(404));
     },
+
+    async foldersWith(name) {
+      const query = {
+        query: "SELECT c.folder FROM c WHERE c.id = @name",
+        parameters: [{ name: "@name", value: name }],
+      };
+      const search = (abortSignal: AbortSignal) =>
+        container.items.query<{ folder: string }>(query, { ...strong, abortSignal }).fetchAll();
+      return (await inTime(search, SETUP_TIMEOUT_MS)).resources.map(({ folder }) => folder);
+    },
   };
 }
 
@@ -115,7 +123,7 @@ async function checkAccount(client: CosmosClient): Promise<void> {
 }
 
 /** Gives the container's resource ID, which a restore changes. */
-async function findContainer(container: Container, { create, warn }: OpenOptions): Promise<string> {
+async function findContainer(container: Container, { create, warn }: Omit<OpenOptions, "cluster">): Promise<string> {
   const { id, database } = container;
   if (create && !(await container.read().catch(ignoring(404)))) {
     const indexingPolicy = { includedPaths: [{ path: "/*" }], excludedPaths: [{ path: "/body/?" }] };

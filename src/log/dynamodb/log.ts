@@ -3,10 +3,12 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AttributeValue, DynamoDB, TableDescription } from "@aws-sdk/client-dynamodb";
 import { AWS_PARAMETERS, awsConfig, checkAws, ignoring, superviseAws } from "../conditional/aws.js";
-import { openConditionalLog } from "../conditional/open.js";
-import { loadSdk, malformedUrl, parseServiceUrl } from "../conditional/service.js";
-import type { ItemStore, Key } from "../conditional/store.js";
-import { BackendRefusal, type Log, type OpenOptions } from "../contract.js";
+import type { SearchableStore } from "../conditional/catalog.js";
+import { inTime } from "../conditional/requests.js";
+import { malformedUrl, serviceBackend } from "../conditional/service.js";
+import type { Key } from "../conditional/store.js";
+import { BackendRefusal, type OpenOptions } from "../contract.js";
+import { loadSdk } from "../sdk.js";
 
 const URL_FORM = "dynamodb://table?region=eu-west-1";
 /** An item holds 400 KiB, with its keys and the names of its attributes. */
@@ -17,8 +19,7 @@ const KEY_SCHEMA = [
   { AttributeName: "sk", KeyType: "RANGE" },
 ] as const;
 
-export async function openDynamoDbLog(currentUrl: () => string, options: OpenOptions): Promise<Log> {
-  const url = parseServiceUrl(currentUrl(), URL_FORM, AWS_PARAMETERS);
+export const { open, catalog } = serviceBackend(URL_FORM, AWS_PARAMETERS, async (url, options) => {
   if (url.path.length > 0) throw malformedUrl(URL_FORM);
   const config = awsConfig(url);
   const sdk = await loadSdk("@aws-sdk/client-dynamodb", () => import("@aws-sdk/client-dynamodb"));
@@ -30,11 +31,10 @@ export async function openDynamoDbLog(currentUrl: () => string, options: OpenOpt
     // A restore makes a table with a new ID. So does each region of a global table, which is no restore.
     return table.Replicas?.length ? url.host : table.TableId;
   });
-  const store = { ...dynamoDbStore(client, url.host), identity, nowMs };
-  return openConditionalLog(store, { ...options, heartbeatMs: url.heartbeatMs });
-}
+  return { ...dynamoDbStore(client, url.host), identity, nowMs };
+});
 
-function dynamoDbStore(client: DynamoDB, TableName: string): ItemStore {
+function dynamoDbStore(client: DynamoDB, TableName: string): SearchableStore {
   const keyOf = ({ folder, name }: Key): Record<string, AttributeValue> => ({ pk: { S: folder }, sk: { S: name } });
   return {
     maxValueBytes: MAX_VALUE_BYTES,
@@ -69,6 +69,20 @@ function dynamoDbStore(client: DynamoDB, TableName: string): ItemStore {
       await client.deleteItem({ TableName, Key: keyOf(key) }, { abortSignal });
     },
 
+    // The filter applies after each page is read, so this reads the whole table, and a page may be empty.
+    async foldersWith(name) {
+      const filter = { FilterExpression: "sk = :name", ExpressionAttributeValues: { ":name": { S: name } } };
+      const folders: string[] = [];
+      let ExclusiveStartKey: Record<string, AttributeValue> | undefined;
+      do {
+        const scan = { TableName, ...filter, ProjectionExpression: "pk", ConsistentRead: true, ExclusiveStartKey };
+        const page = await inTime((abortSignal) => client.scan(scan, { abortSignal }));
+        folders.push(...(page.Items ?? []).map(({ pk }) => pk?.S as string));
+        ExclusiveStartKey = page.LastEvaluatedKey;
+      } while (ExclusiveStartKey);
+      return folders;
+    },
+
     close: () => client.destroy(),
   };
 }
@@ -76,7 +90,7 @@ function dynamoDbStore(client: DynamoDB, TableName: string): ItemStore {
 async function findTable(
   client: DynamoDB,
   TableName: string,
-  { create, warn }: OpenOptions,
+  { create, warn }: Omit<OpenOptions, "cluster">,
 ): Promise<TableDescription> {
   for (;;) {
     const found = await client.describeTable({ TableName }).catch(ignoring("ResourceNotFoundException"));

@@ -13,7 +13,7 @@ import type {
   ReadOutcome,
   SharedLog,
 } from "../contract.js";
-import { CHORE_EXTRA_MS, uploadMs } from "../sql/session.js";
+import { CHORE_EXTRA_MS, HEARTBEAT_MS, uploadMs } from "../sql/session.js";
 import { MysqlCheckpoints } from "./checkpoints.js";
 import { identify } from "./primary.js";
 import { PART_BYTES, ROWS_PER_TRIM, stagedPart } from "./schema.js";
@@ -21,7 +21,8 @@ import { asBuffer, type Session, type Statement, type Value } from "./session.js
 import { type Connections, connectToCluster } from "./setup.js";
 import { parseTarget } from "./url.js";
 
-const HEARTBEAT_MS = 1000;
+export { openCatalog as catalog } from "./catalog.js";
+
 /** MySQL has no notifications. */
 const POLL_MS = 20;
 
@@ -38,7 +39,7 @@ interface PartRow {
 }
 
 /** `url` is called at each connection, so that credentials and hosts can change under a running node. */
-export async function openMysqlLog(url: () => string, options: OpenOptions): Promise<Log> {
+export async function open(url: () => string, options: OpenOptions): Promise<Log> {
   const { database } = parseTarget(url());
   return new MysqlLog(await connectToCluster(url, options), database, options.cluster);
 }

@@ -34,10 +34,23 @@ const quoted = (names: readonly string[]): string => names.map((name) => `'${nam
 const REFUSING_CODES = /ACCESS_DENIED|^ER_(BAD_DB_ERROR|HOST_NOT_PRIVILEGED|SECURE_TRANSPORT_REQUIRED)$/;
 
 /** `createTables` runs if the database has none of our tables, or only some. */
-export async function connectToPrimary(
+export function connectToPrimary(
   target: Target,
   closing: AbortSignal,
   createTables: (session: Session) => Promise<void>,
+): Promise<Primary<Session>> {
+  return connectToServer(target, closing, async (session) => {
+    if ((await tablesOf(session)).length < TABLE_NAMES.length) await createTables(session);
+    session.identity = await identify(session);
+    await createMissingProcedures(session);
+  });
+}
+
+/** Connects, checks the server, and runs `prepare`. */
+export async function connectToServer(
+  target: Target,
+  closing: AbortSignal,
+  prepare: (session: Session) => Promise<void>,
 ): Promise<Primary<Session>> {
   closing.throwIfAborted();
   const session = new Session(target);
@@ -47,9 +60,7 @@ export async function connectToPrimary(
     await session.connect();
     for (const setting of SESSION_SETTINGS) await session.query(setting);
     await checkServer(session);
-    if ((await tablesOf(session)).length < TABLE_NAMES.length) await createTables(session);
-    session.identity = await identify(session);
-    await createMissingProcedures(session);
+    await prepare(session);
     return { session, server: session.identity };
   } catch (error) {
     session.end();

@@ -5,10 +5,14 @@ import { CHORE_EXTRA_MS } from "../sql/session.js";
 import type { Connections } from "./session.js";
 
 /** Commits `statements` durably. They travel as one message, so the database holds no lock while it waits for us. */
-export async function writeChore(connections: Connections, statements: string): Promise<unknown[]> {
+export async function writeChore(
+  connections: Connections,
+  statements: string,
+  extraMs = CHORE_EXTRA_MS,
+): Promise<unknown[]> {
   const session = await connections.for("chores");
   const begin = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT raftless_begin_write()";
-  return session.query(`${begin}; ${statements}`, undefined, CHORE_EXTRA_MS);
+  return session.query(`${begin}; ${statements}`, undefined, extraMs);
 }
 
 /** A condition, evaluated once for a statement, that the cluster's log still holds `seen`. */

@@ -14,7 +14,7 @@ import type {
   SharedLog,
 } from "../contract.js";
 import { SqlConnections } from "../sql/connections.js";
-import { uploadMs } from "../sql/session.js";
+import { HEARTBEAT_MS, uploadMs } from "../sql/session.js";
 import { PostgresCheckpoints } from "./checkpoints.js";
 import { deleteInSlices, stillHolds, writeChore } from "./chores.js";
 import type { Fields } from "./copy-out.js";
@@ -24,7 +24,8 @@ import type { Connections } from "./session.js";
 import { setUp } from "./setup.js";
 import { parseTarget } from "./url.js";
 
-const HEARTBEAT_MS = 1000;
+export { openCatalog as catalog } from "./catalog.js";
+
 const POLL_WITH_HINTS_MS = 500;
 const POLL_WITHOUT_HINTS_MS = 20;
 const TRIM_SLICE = { entries: 5000, bytes: 32 * 2 ** 20 };
@@ -32,7 +33,7 @@ const TRIM_SLICE = { entries: 5000, bytes: 32 * 2 ** 20 };
 const APPEND = "CALL raftless_append($1, $2, $3, $4, $5, NULL, NULL, NULL)";
 
 /** `url` is called at each connection, so that credentials and hosts can change under a running node. */
-export async function openPostgresLog(url: () => string, options: OpenOptions): Promise<Log> {
+export async function open(url: () => string, options: OpenOptions): Promise<Log> {
   const { ignored } = parseTarget(url(), process.env);
   if (ignored.length > 0) options.warn(`ignoring these parameters of the backend URL: ${ignored.join(", ")}`);
   const connections = new SqlConnections((closing) => connectToPrimary(parseTarget(url(), process.env), closing));

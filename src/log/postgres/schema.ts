@@ -21,6 +21,10 @@ const VACUUM = ["", "toast."]
 const BY_INDEX = `SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off
   SET enable_sort = off`;
 
+/** Takes the lock on a cluster's log until the end of the transaction. `name` is an SQL expression. */
+export const appendLock = (name: string): string =>
+  `pg_advisory_xact_lock('raftless_entries'::regclass::oid::integer, hashtext(${name}))`;
+
 export const CREATE_SCHEMA = `
 CREATE TABLE raftless_clusters (name text COLLATE "C" PRIMARY KEY, floor bigint NOT NULL DEFAULT 0);
 
@@ -126,7 +130,7 @@ DECLARE
   located record;
 BEGIN
   -- Released once the commit is visible, so positions have no gaps and appear in order.
-  PERFORM pg_advisory_xact_lock('raftless_entries'::regclass::oid::integer, hashtext(cluster_name));
+  PERFORM ${appendLock("cluster_name")};
   located := raftless_locate(cluster_name, seen_pos, seen_tag);
   status := located.status;
   IF status LIKE 'ok %' THEN

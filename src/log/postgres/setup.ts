@@ -1,5 +1,6 @@
 // What opening a log does once: check that the database can keep the promises, and create what is missing.
 import pg from "pg";
+import { type Finding, warning } from "../catalog.js";
 import { BackendRefusal, type OpenOptions } from "../contract.js";
 import { checkClusterName, noSuchCluster } from "../sql/clusters.js";
 import { CHORE_EXTRA_MS } from "../sql/session.js";
@@ -25,6 +26,17 @@ const INSPECT_TABLES = `SELECT relname AS name, relnamespace::regnamespace::text
   EXISTS (SELECT FROM pg_index WHERE indrelid = pg_class.oid AND indisprimary) AS keyed
   FROM pg_class WHERE relname = ANY ($1) AND pg_table_is_visible(oid)`;
 
+const TORN_PAGES = warning(
+  "torn-pages",
+  "PostgreSQL runs with full_page_writes=off",
+  "turn it on, unless the storage never tears a page",
+);
+const NO_VACUUM = warning(
+  "autovacuum",
+  "PostgreSQL runs with autovacuum=off, so the log's tables grow",
+  "turn it on, or vacuum them yourself",
+);
+
 interface Server {
   version: number;
   fsync: boolean;
@@ -47,8 +59,7 @@ export async function setUp(connections: Connections, { cluster, create, warn }:
   const query = async <Row>(text: string, values?: unknown[]) =>
     (await connections.for("chores")).query<Row>(text, values, CHORE_EXTRA_MS);
 
-  const [server] = await query<Server>(INSPECT_SERVER);
-  checkServer(server as Server, warn);
+  for (const { message, remedy } of await inspectServer(connections)) warn(`${message}; ${remedy}`);
 
   let tables = await query<Table>(INSPECT_TABLES, [TABLES]);
   if (tables.length === 0) {
@@ -66,7 +77,10 @@ export async function setUp(connections: Connections, { cluster, create, warn }:
   return (tables[0] as Table).schema;
 }
 
-function checkServer(server: Server, warn: OpenOptions["warn"]): void {
+/** Refuses a server that cannot keep the promises, and returns warnings about one that may not. */
+export async function inspectServer(connections: Connections): Promise<Finding[]> {
+  const session = await connections.for("chores");
+  const [server] = (await session.query<Server>(INSPECT_SERVER, undefined, CHORE_EXTRA_MS)) as [Server];
   if (server.version < OLDEST_MAJOR_VERSION) {
     throw new BackendRefusal(`PostgreSQL ${server.version} is too old; use ${OLDEST_MAJOR_VERSION} or later`);
   }
@@ -78,10 +92,7 @@ function checkServer(server: Server, warn: OpenOptions["warn"]): void {
   if (!server.identifiable) {
     throw new BackendRefusal("the role cannot detect a restore; GRANT EXECUTE ON FUNCTION pg_control_system() to it");
   }
-  if (!server.fullPageWrites) {
-    warn("PostgreSQL runs with full_page_writes=off, which is safe only on storage that never tears a page");
-  }
-  if (!server.autovacuum) warn("PostgreSQL runs with autovacuum=off, so the log grows unless you vacuum its tables");
+  return [...(server.fullPageWrites ? [] : [TORN_PAGES]), ...(server.autovacuum ? [] : [NO_VACUUM])];
 }
 
 function checkTables(tables: readonly Table[]): void {

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { type ConnectionOptions, createSecureContext, type SecureContext } from "node:tls";
 import { BackendRefusal } from "../contract.js";
 import { isLoopback } from "../loopback.js";
-import type { Parameters } from "./url.js";
+import type { Parameters, Target } from "./url.js";
 
 export type Transport = ConnectionOptions | false;
 
@@ -27,6 +27,14 @@ export function transportsFor(host: string, parameters: Parameters): Transport[]
   const tls = { secureContext, rejectUnauthorized: ca !== undefined, checkServerIdentity: () => undefined };
   if (mode === "allow") return [false, tls];
   return mode === "prefer" ? [tls, false] : [tls];
+}
+
+/** How well the least protected of a URL's hosts is protected. */
+export function protectionOf({ addresses, parameters }: Target): "local" | "verified" | "unverified" {
+  const remote = addresses.filter(({ host }) => !host.startsWith("/") && !isLoopback(host));
+  if (remote.length === 0) return "local";
+  const transports = remote.flatMap(({ host }) => transportsFor(host, parameters));
+  return transports.every((tls) => tls !== false && tls.rejectUnauthorized) ? "verified" : "unverified";
 }
 
 /** libpq's default lets anyone on the path read and change the cluster's data, so it is kept for this machine only. */

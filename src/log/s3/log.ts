@@ -1,18 +1,19 @@
 // An item is the object PREFIX/FOLDER/NAME, and its version is the ETag.
 import type { LifecycleRule, S3 } from "@aws-sdk/client-s3";
 import { AWS_PARAMETERS, awsConfig, checkAws, ignoring, statusOf, superviseAws } from "../conditional/aws.js";
-import { openConditionalLog } from "../conditional/open.js";
-import { loadSdk, parseServiceUrl } from "../conditional/service.js";
-import type { ItemStore, Key } from "../conditional/store.js";
-import { BackendRefusal, type Log, type OpenOptions } from "../contract.js";
+import type { SearchableStore } from "../conditional/catalog.js";
+import { inTime } from "../conditional/requests.js";
+import { serviceBackend } from "../conditional/service.js";
+import type { Key } from "../conditional/store.js";
+import { BackendRefusal, type OpenOptions } from "../contract.js";
+import { loadSdk } from "../sdk.js";
 
 const URL_FORM = "s3://bucket/prefix?region=eu-west-1";
 /** S3 takes far more, but an entry's item is fetched again whenever its tag is checked. */
 const MAX_VALUE_BYTES = 1.25 * 2 ** 20;
 const UNREADABLE_CLASSES = ["GLACIER", "DEEP_ARCHIVE"];
 
-export async function openS3Log(currentUrl: () => string, options: OpenOptions): Promise<Log> {
-  const url = parseServiceUrl(currentUrl(), URL_FORM, AWS_PARAMETERS);
+export const { open, catalog } = serviceBackend(URL_FORM, AWS_PARAMETERS, async (url, options) => {
   const [bucket, prefix] = [url.host, url.path.map((part) => `${part}/`).join("")];
   if (bucket.endsWith("--x-s3")) {
     throw new BackendRefusal("a directory bucket does not list its keys in order; use a general purpose bucket");
@@ -22,13 +23,10 @@ export async function openS3Log(currentUrl: () => string, options: OpenOptions):
   const client = new sdk.S3({ ...config, forcePathStyle: config.endpoint !== undefined });
   const { nowMs } = superviseAws(client, url);
   await checkAws(client, `the bucket '${bucket}'`, () => checkBucket(client, bucket, prefix, options.warn));
-  return openConditionalLog(
-    { ...s3Store(client, bucket, prefix), nowMs },
-    { ...options, heartbeatMs: url.heartbeatMs },
-  );
-}
+  return { ...s3Store(client, bucket, prefix), nowMs };
+});
 
-function s3Store(client: S3, Bucket: string, prefix: string): ItemStore {
+function s3Store(client: S3, Bucket: string, prefix: string): SearchableStore {
   const pathOf = ({ folder, name }: Key): string => `${prefix}${folder}/${name}`;
   return {
     maxValueBytes: MAX_VALUE_BYTES,
@@ -59,6 +57,18 @@ function s3Store(client: S3, Bucket: string, prefix: string): ItemStore {
 
     async delete(key, abortSignal) {
       await client.deleteObject({ Bucket, Key: pathOf(key) }, { abortSignal });
+    },
+
+    async foldersWith() {
+      const folders: string[] = [];
+      let ContinuationToken: string | undefined;
+      do {
+        const query = { Bucket, Prefix: prefix, Delimiter: "/", ContinuationToken };
+        const page = await inTime((abortSignal) => client.listObjectsV2(query, { abortSignal }));
+        folders.push(...(page.CommonPrefixes ?? []).map(({ Prefix = "" }) => Prefix.slice(prefix.length, -1)));
+        ContinuationToken = page.NextContinuationToken;
+      } while (ContinuationToken);
+      return folders;
     },
 
     close: () => client.destroy(),

@@ -1,11 +1,15 @@
 // One connection. It runs one call at a time, never waits for ever, and ends at its first failure.
 import type { Socket } from "node:net";
 
+export const HEARTBEAT_MS = 1000;
+
 /** The server waits this long for a lock, and we a little longer for the server. */
 export const LOCK_TIMEOUT_MS = 2000;
 const ANSWER_TIMEOUT_MS = LOCK_TIMEOUT_MS + 500;
 /** Chores can afford to be patient. */
 export const CHORE_EXTRA_MS = 10_000;
+/** Deleting a cluster is one transaction, which may remove gigabytes. */
+export const DELETION_EXTRA_MS = 3_600_000;
 /** The slowest link on which a large append still gets through. */
 const UPLOAD_BYTES_PER_MS = 1000;
 

@@ -818,6 +818,43 @@ export interface Role {
   permissions: Permission[];
 }
 
+export interface OverviewRequest {
+}
+
+export interface OverviewResponse {
+  header: ResponseHeader | null;
+  overview: Overview | null;
+}
+
+export interface Overview {
+  cluster: string;
+  cluster_id: string;
+  shared: boolean;
+  current: boolean;
+  members: MemberOverview[];
+  revision: number;
+  compact_revision: number;
+  keys: number;
+  leases: number;
+  size_bytes: number;
+  size_in_use_bytes: number;
+  quota_bytes: number;
+  alarms: string[];
+  jumped_to_revision: number;
+  auth_enabled: boolean;
+  wall_clock_ms: number;
+}
+
+export interface MemberOverview {
+  id: string;
+  name: string;
+  zone: string;
+  client_urls: string[];
+  leader: boolean;
+  lag_entries: number;
+  silent: boolean;
+}
+
 export const SortOrder = {"NONE":0,"ASCEND":1,"DESCEND":2} as const;
 
 export const SortTarget = {"KEY":0,"VERSION":1,"CREATE":2,"MOD":3,"VALUE":4} as const;
@@ -991,6 +1028,10 @@ export interface Messages {
   AuthState: AuthState;
   User: User;
   Role: Role;
+  OverviewRequest: OverviewRequest;
+  OverviewResponse: OverviewResponse;
+  Overview: Overview;
+  MemberOverview: MemberOverview;
 }
 
 export const methods = {
@@ -1045,4 +1086,5 @@ export const methods = {
   "Health.Watch": {"path":"/grpc.health.v1.Health/Watch","request":"HealthCheckRequest","response":"HealthCheckResponse","requestStream":false,"responseStream":true},
   "Lock.Lock": {"path":"/v3lockpb.Lock/Lock","request":"LockRequest","response":"LockResponse","requestStream":false,"responseStream":false},
   "Lock.Unlock": {"path":"/v3lockpb.Lock/Unlock","request":"UnlockRequest","response":"UnlockResponse","requestStream":false,"responseStream":false},
+  "Operator.Overview": {"path":"/raftless.Operator/Overview","request":"OverviewRequest","response":"OverviewResponse","requestStream":false,"responseStream":false},
 } as const;

@@ -51,6 +51,7 @@ const GROUPS: Record<string, Record<string, MethodName>> = {
     grant: "Auth.RoleGrantPermission",
     revoke: "Auth.RoleRevokePermission",
   },
+  "raftless/": { overview: "Operator.Overview" },
   "lock/": { lock: "Lock.Lock", unlock: "Lock.Unlock" },
   "election/": {
     campaign: "Election.Campaign",

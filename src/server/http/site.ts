@@ -21,11 +21,15 @@ const COMMON_NAME_IGNORED =
   "CommonName of client sending a request against gateway will be ignored and not used as expected";
 const foreignOrigin = new RpcError(Code.PermissionDenied, "raftless: the request's Origin is not in --cors");
 
+/** Finds the file that is served at a path, with all of its headers. */
+export type Assets = (path: string) => Promise<{ headers: Record<string, string>; body: Buffer } | undefined>;
+
 /** Everything that is served over HTTP and is not gRPC. */
 export class Site {
   readonly #options: ServerOptions;
   readonly #routes: Routes;
   readonly #browsers: BrowserPolicy;
+  readonly #assets: Assets | undefined;
   #subject: Subject = starting;
   #metrics: Promise<Metrics> | undefined;
 
@@ -39,7 +43,8 @@ export class Site {
     ["/members", members],
   ]);
 
-  constructor(options: ServerOptions, routes: Routes) {
+  constructor(options: ServerOptions, routes: Routes, assets: Assets | undefined) {
+    this.#assets = assets;
     this.#options = options;
     this.#routes = routes;
     this.#browsers = new BrowserPolicy(options);
@@ -71,14 +76,17 @@ export class Site {
   #dispatch(request: Request, response: Response, peer: Peer): void | Promise<void> {
     const target = request.url ?? "";
     const [path = "", query] = target.includes("?") ? target.split("?", 2) : [target];
-    if (peer.role === "grpc") return replyLine(response, 404, NOT_FOUND);
+    // The SRV records for peers name the client port, even where that serves nothing else over HTTP.
+    if (peer.role === "grpc" && path !== "/members") return replyLine(response, 404, NOT_FOUND);
     if (peer.role === "metrics") return this.#show(this.#monitoringPages.get(path), query, request, response);
 
     if (!this.#browsers.allowsHost(request, peer.secure)) return replyLine(response, 421, UNLISTED_HOST);
     if (!this.#browsers.admit(request, response, peer.secure)) return refuse(response, foreignOrigin);
     if (request.method === "OPTIONS") return reply(response, 200, JSON_TYPE, "");
     if (!this.#options.gateway || !GATEWAY_PREFIXES.some((prefix) => path.startsWith(prefix))) {
-      return this.#show(this.#clientPages.get(path), query, request, response);
+      const page = this.#clientPages.get(path);
+      if (!page && request.method === "GET") return this.#sendAsset(path, response);
+      return this.#show(page, query, request, response);
     }
     if (peer.commonName && !(this.#subject instanceof Error) && this.#subject.authEnabled()) {
       return replyLine(response, 400, COMMON_NAME_IGNORED);
@@ -91,6 +99,12 @@ export class Site {
     if (request.method === "GET") return page(response, this.#subject, new URLSearchParams(query));
     response.setHeader("allow", "GET");
     return replyLine(response, 405, "Method Not Allowed");
+  }
+
+  async #sendAsset(path: string, response: Response): Promise<void> {
+    const asset = await this.#assets?.(path);
+    if (asset) response.writeHead(200, { ...asset.headers, "content-length": asset.body.length }).end(asset.body);
+    else replyLine(response, 404, NOT_FOUND);
   }
 
   async #scrape(response: Response): Promise<void> {

@@ -1,6 +1,7 @@
 import { Counter, Histogram, type Registry } from "prom-client";
 import { Code, codeNames } from "../../protocol/errors.js";
 import type { Route } from "../routes.js";
+import { LATENCY_BUCKETS } from "./node.js";
 
 const METHOD_LABELS = ["grpc_type", "grpc_service", "grpc_method"];
 
@@ -20,10 +21,26 @@ export function registerCallMetrics(registry: Registry, routes: readonly Route[]
   const receivedBytes = counter("etcd_network_client_grpc_received_bytes_total", "Bytes of messages received.");
   const sentBytes = counter("etcd_network_client_grpc_sent_bytes_total", "Bytes of messages sent.");
 
-  if (extensive) {
-    const name = "grpc_server_handling_seconds";
-    const seconds = new Histogram({ name, help: "Duration of calls.", labelNames: METHOD_LABELS, registers });
-    for (const route of routes) route.observeSeconds = seconds.labels(labelsOf(route)).observe;
+  const requests = new Histogram({
+    name: "raftless_request_duration_seconds",
+    help: "Duration of unary calls, apart from those that wait for a lock or an election.",
+    buckets: LATENCY_BUCKETS,
+    registers,
+  });
+  const byMethod =
+    extensive &&
+    new Histogram({
+      name: "grpc_server_handling_seconds",
+      help: "Duration of calls.",
+      labelNames: METHOD_LABELS,
+      registers,
+    });
+  for (const route of routes) {
+    const ofMethod = byMethod ? byMethod.labels(labelsOf(route)) : undefined;
+    route.observeSeconds = (seconds) => {
+      if (!route.waitsByDesign) requests.observe(seconds);
+      ofMethod?.observe(seconds);
+    };
   }
 
   return () => {

@@ -1,5 +1,6 @@
 import { Counter, exponentialBuckets, Gauge, Histogram, type Registry } from "prom-client";
 import { type Api, ETCD_CLUSTER_VERSION, ETCD_VERSION, type Measure, type Stats } from "../../api/contract.js";
+import { idInHex } from "../../protocol/integers.js";
 
 type Table = Record<string, readonly [figure: keyof Stats, help: string]>;
 
@@ -18,6 +19,9 @@ const GAUGES: Table = {
   etcd_debugging_mvcc_keys_total: ["keys", "Keys."],
   etcd_debugging_mvcc_watcher_total: ["watchers", "Watchers on this node."],
   etcd_debugging_mvcc_slow_watcher_total: ["slowWatchers", "Watchers that are catching up from history."],
+  raftless_zones: ["zones", "Zones that the members report."],
+  raftless_alarms: ["alarms", "NOSPACE and CORRUPT alarms that are raised."],
+  raftless_disk_full: ["diskIsFull", "1 while this node refuses writes because its disk is nearly full."],
   raftless_members: ["members", "Members of the cluster."],
   raftless_leases: ["leases", "Leases."],
   raftless_lease_expiry_lag_seconds: ["expiryLagSeconds", "How long the most overdue lease has awaited removal."],
@@ -33,16 +37,17 @@ const COUNTERS: Table = {
   etcd_mvcc_txn_total: ["txnsTotal", "Transactions."],
   raftless_backend_errors_total: ["backendErrorsTotal", "Requests to the backend that failed."],
   raftless_history_losses_total: ["historyLossesTotal", "Times that the backend was found to have lost history."],
+  raftless_dns_failures_total: ["dnsFailuresTotal", "Times that this node could not bring the DNS records up to date."],
   raftless_view_rebuilds_total: ["viewRebuildsTotal", "Times that this node set its view aside and rebuilt it."],
 };
 
 // etcd's buckets, 1 ms to 8 s, and two below them.
-const LATENCY = exponentialBuckets(0.00025, 2, 16);
+export const LATENCY_BUCKETS = exponentialBuckets(0.00025, 2, 16);
 
 const HISTOGRAMS: Record<Measure, readonly [name: string, buckets: number[], help: string]> = {
-  appendSeconds: ["etcd_disk_wal_fsync_duration_seconds", LATENCY, "Time for a durable append to the log."],
-  viewCommitSeconds: ["etcd_disk_backend_commit_duration_seconds", LATENCY, "Time to commit the view."],
-  readSeconds: ["raftless_backend_read_duration_seconds", LATENCY, "Time for a read of the log."],
+  appendSeconds: ["etcd_disk_wal_fsync_duration_seconds", LATENCY_BUCKETS, "Time for a durable append to the log."],
+  viewCommitSeconds: ["etcd_disk_backend_commit_duration_seconds", LATENCY_BUCKETS, "Time to commit the view."],
+  readSeconds: ["raftless_backend_read_duration_seconds", LATENCY_BUCKETS, "Time for a read of the log."],
   checkpointSeconds: [
     "raftless_checkpoint_duration_seconds",
     exponentialBuckets(0.125, 2, 14),
@@ -81,8 +86,8 @@ export function registerNodeMetrics(registry: Registry, api: Api): () => void {
     };
     const gauge: Gauge = new Gauge({ name, help, labelNames: [labelName], registers, collect });
   };
-  label("etcd_server_id", "server_id", "This member's ID.", () => hex(stats.memberId));
-  label("raftless_cluster_id", "cluster_id", "The cluster's ID.", () => hex(stats.clusterId));
+  label("etcd_server_id", "server_id", "This member's ID.", () => idInHex(stats.memberId));
+  label("raftless_cluster_id", "cluster_id", "The cluster's ID.", () => idInHex(stats.clusterId));
   label("etcd_server_version", "server_version", "The etcd release whose API is served.", () => ETCD_VERSION);
   label("etcd_cluster_version", "cluster_version", "Its minor version.", () =>
     ETCD_CLUSTER_VERSION.replace(/\.0$/, ""),
@@ -97,8 +102,4 @@ export function registerNodeMetrics(registry: Registry, api: Api): () => void {
   return () => {
     stats = api.stats();
   };
-}
-
-function hex(id: bigint): string {
-  return BigInt.asUintN(64, id).toString(16);
 }

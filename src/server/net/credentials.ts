@@ -20,7 +20,7 @@ export class Credentials {
     this.#options = options;
     this.#logger = logger;
     this.#fingerprint = fingerprint(options);
-    this.#context = load(options);
+    this.#context = loadTlsFiles(options);
   }
 
   /**
@@ -32,7 +32,7 @@ export class Credentials {
     if (seen === this.#fingerprint) return this.#context;
     this.#fingerprint = seen;
     try {
-      this.#context = load(this.#options);
+      this.#context = loadTlsFiles(this.#options);
       this.#logger.info("reloaded the TLS files");
     } catch (error) {
       this.#logger.warn(
@@ -76,7 +76,8 @@ function fingerprint({ certFile, keyFile, trustedCaFile, crlFile }: TlsOptions):
   return [certFile, keyFile, trustedCaFile, crlFile].map((file) => file && versionOf(file)).join();
 }
 
-function load(options: TlsOptions): tls.SecureContextOptions {
+/** Throws, naming the file, unless they are all usable. */
+export function loadTlsFiles(options: TlsOptions): tls.SecureContextOptions {
   const { certFile, keyFile, trustedCaFile, crlFile, minVersion, maxVersion } = options;
   const chain = read("certificate", certFile, certificates);
   const key = read("private key", keyFile, (bytes) => createPrivateKey(bytes));

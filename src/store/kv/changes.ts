@@ -9,7 +9,8 @@ const SLICE_ROWS = 2000;
 export type Change = [id: number, revision: number, delta: number, hexKey: string];
 
 export interface ChangeSlice {
-  readonly changes: Change[];
+  /** One revision can hold millions, so they are read one by one. The view cannot be written meanwhile. */
+  readonly changes: Iterable<Change>;
   /** The slice holds all changes up to this revision, and none after. */
   readonly through: number;
 }
@@ -49,10 +50,11 @@ export class Changes {
     if (range && isSingleKey(range) && (this.#lastChanged.get(range.key) ?? 0) < from)
       return { changes: [], through: to };
     const through = from === to ? to : Math.min(to, this.#sliceEnd.get(from) ?? to);
-    const changes = range
-      ? this.#inRange.all(from, through, range.key, this.#keys.endOf(range))
-      : this.#all.all(from, through);
-    return { changes, through };
+    const read = (): Iterator<Change> =>
+      range
+        ? this.#inRange.iterate(from, through, range.key, this.#keys.endOf(range))
+        : this.#all.iterate(from, through);
+    return { changes: { [Symbol.iterator]: read }, through };
   }
 
   /** The record for the change's event. That of a delete has only the key and the revision. */

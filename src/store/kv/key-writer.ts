@@ -6,9 +6,9 @@ export const MILESTONE_EVERY = 32;
 
 type Head = [id: number, created: number, version: number, depth: number, checksum: number];
 
-/** Deletes the live keys that match a condition, without bringing them out of SQLite. */
-interface Deletion {
-  readonly sumChecksums: Statement<number | null>;
+/** The live keys that match a condition. They are deleted without being brought out of SQLite. */
+interface Selection {
+  readonly any: Statement;
   readonly addTombstones: Statement;
 }
 
@@ -28,8 +28,9 @@ export class KeyWriter {
   readonly #addKey: Statement;
   readonly #updateKey: Statement;
   readonly #buryKeys: Statement;
-  readonly #inRange: Deletion;
-  readonly #onLease: Deletion;
+  readonly #sumChecksums: Statement<number>;
+  readonly #inRange: Selection;
+  readonly #onLease: Selection;
 
   constructor(db: Database, progress: Progress) {
     this.#progress = progress;
@@ -49,14 +50,18 @@ export class KeyWriter {
       INSERT OR FAIL INTO keys (key, id, mod) SELECT key, id, rev FROM history WHERE id > ?
       ON CONFLICT DO UPDATE SET
         id = excluded.id, mod = excluded.mod, created = 0, version = 0, lease = 0, depth = depth + 1, checksum = 0`);
-    const deletion = (where: string): Deletion => ({
-      sumChecksums: db.prepare<unknown[], number>(`SELECT sum(checksum) % 4294967296 FROM keys WHERE ${where}`).pluck(),
+    this.#sumChecksums = db
+      .prepare<unknown[], number>("SELECT sum(checksum) % 4294967296 FROM history WHERE id > ?")
+      .pluck();
+    // A tombstone notes the checksum of what it deletes, so that no second pass over the keys is needed.
+    const selection = (where: string): Selection => ({
+      any: db.prepare(`SELECT 1 FROM keys WHERE ${where}`),
       addTombstones: db.prepare(`
-        INSERT OR FAIL INTO history (rev, base, prev, delta, milestone, key)
-        SELECT ?, ?, id, -1, (depth + 1) % ${MILESTONE_EVERY} = 0, key FROM keys WHERE ${where} ORDER BY key`),
+        INSERT OR FAIL INTO history (rev, base, prev, delta, milestone, checksum, key)
+        SELECT ?, ?, id, -1, (depth + 1) % ${MILESTONE_EVERY} = 0, checksum, key FROM keys WHERE ${where} ORDER BY key`),
     });
-    this.#inRange = deletion("key >= ? AND key < ? AND version > 0");
-    this.#onLease = deletion("lease = ? AND lease != 0");
+    this.#inRange = selection("key >= ? AND key < ? AND version > 0");
+    this.#onLease = selection("lease = ? AND lease != 0");
   }
 
   /** Whether the newest revision may still gain changes. */
@@ -87,32 +92,63 @@ export class KeyWriter {
 
   /** Returns the number of keys deleted. */
   deleteRange(start: Buffer, end: Buffer): number {
-    return this.#delete(this.#inRange, start, end);
+    const before = this.lastId;
+    this.#addTombstones(this.#inRange, start, end);
+    this.#bury(before);
+    return this.lastId - before;
   }
 
-  deleteLeased(lease: bigint): number {
-    return this.#delete(this.#onLease, lease);
+  /**
+   * Deletes the keys of each lease in a revision of its own, and stops after the lease that brings their number to
+   * `maxKeys`. `emptied` is told of each lease that has lost its keys, and must not read any key.
+   */
+  deleteLeased<Lease extends readonly [id: bigint, ...unknown[]]>(
+    leases: readonly Lease[],
+    maxKeys: number,
+    emptied: (lease: Lease) => void,
+  ): void {
+    const before = this.lastId;
+    try {
+      for (const lease of leases) {
+        this.#addTombstones(this.#onLease, lease[0]);
+        this.endRevision();
+        emptied(lease);
+        if (this.lastId - before >= maxKeys) break;
+      }
+    } finally {
+      // No key is on two leases, so this can wait until the end, or until the replay halts.
+      this.#bury(before);
+    }
   }
 
   endRevision(): void {
     this.#base = 0;
   }
 
-  #delete(deletion: Deletion, ...condition: unknown[]): number {
-    const checksums = deletion.sumChecksums.get(...condition);
-    if (typeof checksums !== "number") return 0;
-    const revision = this.#openRevision();
-    const { changes } = deletion.addTombstones.run(revision, this.#base, ...condition);
-    this.#buryKeys.run(this.lastId);
+  /** Opens a revision only if there is a key to delete. */
+  #addTombstones({ any, addTombstones }: Selection, ...condition: unknown[]): void {
+    if (this.#halts && any.get(...condition)) throw new Halted();
+    const revision = this.#progress.revision + (this.revisionOpen ? 0 : 1);
+    const { changes } = addTombstones.run(revision, this.#base || this.lastId + 1, ...condition);
+    if (changes > 0) this.#openRevision();
     this.lastId += changes;
-    this.#progress.keys -= changes;
-    this.#progress.key_sum = (this.#progress.key_sum - checksums) >>> 0;
-    return changes;
+  }
+
+  /** Makes the tombstones after the row `after` the last changes of their keys. */
+  #bury(after: number): void {
+    if (after === this.lastId) return;
+    this.#buryKeys.run(after);
+    this.#progress.keys -= this.lastId - after;
+    this.#progress.key_sum = (this.#progress.key_sum - (this.#sumChecksums.get(after) as number)) >>> 0;
+  }
+
+  get #halts(): boolean {
+    return !this.revisionOpen && this.#progress.revision >= this.haltAtRevision;
   }
 
   #openRevision(): number {
-    if (this.#base === 0) {
-      if (this.#progress.revision >= this.haltAtRevision) throw new Halted();
+    if (this.#halts) throw new Halted();
+    if (!this.revisionOpen) {
       this.#base = this.lastId + 1;
       this.#progress.revision++;
     }
