@@ -8,6 +8,11 @@ export function openDatabase(path: string, options: { readonly?: boolean; busyTi
   return new Driver(path, { readonly: options.readonly ?? false, timeout: options.busyTimeoutMs ?? 0 });
 }
 
+/** A LIMIT that is a parameter. With a bare one, SQLite compiles the whole statement again at every call. */
+export function limitBy(parameter: string): string {
+  return `LIMIT +${parameter}`;
+}
+
 /** Whether `error` is SQLite's, of the given family. */
 export function isSqliteError(
   error: unknown,

@@ -3,6 +3,7 @@ package migrate
 import (
 	"crypto/rand"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -117,7 +118,10 @@ func latencyDuringSnapshot(t *testing.T, node *harness.Server) (p99 time.Duratio
 			}
 		}
 	}()
-	require.NoError(t, os.Remove(saveSnapshot(t, connect(t, node))))
+	// The stream is dropped, since a client's own disk is not the node's.
+	stream := must(connect(t, node).Snapshot(t.Context()))
+	require.Positive(t, must(io.Copy(io.Discard, stream)))
+	stream.Close()
 	close(saved)
 	latencies := slices.Sorted(slices.Values(<-measured))
 	return latencies[len(latencies)*99/100], len(latencies)

@@ -48,7 +48,7 @@ export async function streamRange(
   checkReadable();
   for (const page of store.keys.reader.pages(request, revision, Math.min(limit, count))) {
     for (const stored of page.records) {
-      const record = request.keys_only ? withoutValues([stored]) : stored;
+      const record = request.keys_only ? withoutValues(stored) : stored;
       if (heldBytes > 0 && heldBytes + record.length > core.options.maxRequestBytes) {
         await send(asField(1, held));
         held = [];

@@ -68,7 +68,7 @@ function writesOf(branch: readonly RequestOp[]): Writes {
     deleted.add(interval, true);
   };
   const addPut = (key: string): void => {
-    if (writes.puts.has(key) || deleted.around(key).length > 0) throw errors.duplicateKey;
+    if (writes.puts.has(key) || deleted.covers(key)) throw errors.duplicateKey;
     writes.puts.add(key);
   };
   // The order is etcd's, and so are its two gaps: open-ended deletes, and deletes in a later nested txn.

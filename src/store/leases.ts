@@ -1,6 +1,6 @@
 import { errors } from "../protocol/errors.js";
 import { type Expire, type Grant, LeaseClock, type Progress } from "../protocol/generated/messages.js";
-import type { Database, Statement } from "../sqlite.js";
+import { type Database, limitBy, type Statement } from "../sqlite.js";
 import type { KeyWriter } from "./kv/key-writer.js";
 import type { Timing } from "./timing.js";
 
@@ -27,7 +27,9 @@ export class Leases {
   readonly #insert: Statement;
   readonly #setDeadline: Statement;
   readonly #delete: Statement;
-  readonly #due: Statement<[id: bigint, checksum: bigint]>;
+  readonly #due: Statement<bigint>;
+  readonly #sumOfFirst: Statement<number>;
+  readonly #deleteFirst: Statement;
   readonly #firstDeadline: Statement<number | null>;
   readonly #byDeadline: Statement<[id: bigint, deadline: bigint]>;
   readonly #attached: Statement<Buffer>;
@@ -37,19 +39,23 @@ export class Leases {
     this.#progress = progress;
     this.#keys = keys;
     this.#timing = timing;
-    const pairs = (sql: string): Statement<[bigint, bigint]> =>
-      db.prepare<unknown[], [bigint, bigint]>(sql).raw().safeIntegers();
     const value = <T>(sql: string): Statement<T> => db.prepare<unknown[], T>(sql).pluck();
     this.#get = db.prepare(`SELECT ttl, clock, deadline, ${LEASE_CHECKSUM} AS checksum FROM leases WHERE id = ?`);
     this.#exists = value("SELECT 1 FROM leases WHERE id = ?");
     this.#insert = db.prepare("INSERT OR IGNORE INTO leases VALUES (?, ?, ?, ?)");
     this.#setDeadline = db.prepare("UPDATE OR FAIL leases SET deadline = ? WHERE id = ?");
     this.#delete = db.prepare("DELETE FROM leases WHERE id = ?");
-    this.#due = pairs(
-      `SELECT id, ${LEASE_CHECKSUM} FROM leases WHERE clock = ? AND deadline <= ? ORDER BY deadline, id LIMIT ?`,
+    const first = `ORDER BY deadline, id ${limitBy("?")}`;
+    this.#due = value<bigint>(`SELECT id FROM leases WHERE clock = ? AND deadline <= ? ${first}`).safeIntegers();
+    this.#sumOfFirst = value(
+      `SELECT total(sum) FROM (SELECT ${LEASE_CHECKSUM} AS sum FROM leases WHERE clock = ? ${first})`,
     );
+    this.#deleteFirst = db.prepare(`DELETE FROM leases WHERE id IN (SELECT id FROM leases WHERE clock = ? ${first})`);
     this.#firstDeadline = value("SELECT min(deadline) FROM leases WHERE clock = ?");
-    this.#byDeadline = pairs("SELECT id, deadline FROM leases WHERE clock = ? ORDER BY deadline, id");
+    this.#byDeadline = db
+      .prepare<unknown[], [bigint, bigint]>("SELECT id, deadline FROM leases WHERE clock = ? ORDER BY deadline, id")
+      .raw()
+      .safeIntegers();
     this.#attached = value(
       `SELECT key FROM keys WHERE lease = ? AND lease != 0 AND key > ? ORDER BY key LIMIT ${PAGE_ROWS}`,
     );
@@ -84,13 +90,20 @@ export class Leases {
   revoke(id: bigint): void {
     const lease = this.get(id);
     if (!lease) throw errors.leaseNotFound;
-    this.#remove([[id, BigInt(lease.checksum)]], 1);
+    this.#keys.deleteLeased([id], 1, (emptied) => {
+      if (emptied > 0) this.#forget(this.#delete.run(id).changes, lease.checksum);
+    });
   }
 
   /** Removes the next slice of due leases, each in a revision of its own. */
   expire(limits: Expire): void {
-    for (const clock of CLOCKS)
-      this.#remove(this.#due.all(clock, this.#now(clock), limits.max_leases), limits.max_keys);
+    for (const clock of CLOCKS) {
+      const due = this.#due.all(clock, this.#now(clock), limits.max_leases);
+      this.#keys.deleteLeased(due, limits.max_keys, (emptied) => {
+        const checksums = this.#sumOfFirst.get(clock, emptied) as number;
+        this.#forget(this.#deleteFirst.run(clock, emptied).changes, checksums);
+      });
+    }
   }
 
   /** How long ago the most overdue lease fell due. Negative if none has. */
@@ -142,12 +155,9 @@ export class Leases {
       yield [id, this.#remainingMs(clock, Number(deadline))];
   }
 
-  #remove(leases: readonly [id: bigint, checksum: bigint][], maxKeys: number): void {
-    this.#keys.deleteLeased(leases, maxKeys, ([id, checksum]) => {
-      this.#delete.run(id);
-      this.#progress.leases--;
-      this.#addToSum(-Number(checksum));
-    });
+  #forget(leases: number, checksums: number): void {
+    this.#progress.leases -= leases;
+    this.#addToSum(-checksums);
   }
 
   #now(clock: number): number {

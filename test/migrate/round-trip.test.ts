@@ -32,7 +32,7 @@ function checkReads(random, { keys }, history) {
   const events = [];
   for (let next = firstReadable; next <= last; ) {
     const slice = keys.changes.slice(next, last);
-    events.push(...slice.changes.map(([, revision, delta, key]) => [revision, key.toLowerCase(), delta < 0]));
+    events.push(...[...slice.runs].flat().map(([, revision, delta, key]) => [revision, key.toLowerCase(), delta < 0]));
     next = slice.through + 1;
   }
   const watched = history.changes().filter(({ revision }) => revision >= firstReadable);

@@ -10,8 +10,8 @@ import { imageOf, openImage } from "./views.js";
 export function eventsFrom({ keys, progress }, from) {
   const events = [];
   for (let next = from; next <= progress.revision; ) {
-    const { changes, through } = keys.changes.slice(next, progress.revision);
-    for (const change of changes) events.push(eventOf(keys.changes.record(change)));
+    const { runs, through } = keys.changes.slice(next, progress.revision);
+    for (const run of runs) for (const record of keys.changes.records(run)) events.push(eventOf(Buffer.from(record)));
     next = through + 1;
   }
   return events;

@@ -101,8 +101,10 @@ export class View {
     const events = [];
     for (let next = first; next <= progress.revision; ) {
       const slice = changes.slice(next, progress.revision, range && toKeyRange(range));
-      for (const change of slice.changes) {
-        const kv = toKv(decodeRecord(changes.record(change)));
+      const all = [...slice.runs].flat();
+      const kvs = Array.from(changes.records(all), (record) => toKv(decodeRecord(record)));
+      for (const [index, change] of all.entries()) {
+        const kv = kvs[index];
         // What came before the boundary may or may not have been swept.
         const previous = kv.mod_revision > progress.compact_revision ? changes.previous(change) : undefined;
         events.push({

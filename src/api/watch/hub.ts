@@ -1,7 +1,7 @@
 import { IntervalTree } from "../../store/kv/interval-tree.js";
 import type { Store } from "../../store/store.js";
 import type { Core } from "../core.js";
-import { Events } from "./events.js";
+import { eventsFor } from "./events.js";
 import type { Watcher } from "./watcher.js";
 
 const CATCH_UP_SLICE_MS = 2;
@@ -18,17 +18,17 @@ export class Hub {
   /** The lagging watchers whose turn is coming. The others wait for `resume`. */
   readonly #runnable = new Set<Watcher>();
   #store: Store;
-  #events: Events;
-  /** Live watchers have had everything up to this. */
   #revision: number;
   #scheduled = false;
+  /** Set while applied changes wait to be delivered. Until it is called, compaction leaves their rows. */
+  #unpin: (() => void) | undefined;
 
   constructor(private readonly core: Core) {
     this.#store = core.replica.store;
-    this.#events = new Events(this.#store.keys.changes);
     this.#revision = this.#store.progress.revision;
   }
 
+  /** Live watchers have had everything up to this. It is the store's after `deliver`. */
   get revision(): number {
     return this.#revision;
   }
@@ -64,35 +64,57 @@ export class Hub {
   applied(): void {
     const { progress, cluster, keys } = this.#store;
     if (cluster.jump_revision > this.#revision) this.#lagAll();
-    while (this.#live.size > 0 && this.#revision < progress.revision) {
-      const { changes, through } = keys.changes.slice(this.#revision + 1, progress.revision);
-      const touched = new Set<Watcher>();
-      for (const change of changes) {
-        for (const watcher of this.#index.around(change[3])) {
-          // A compaction in these same entries has removed nothing yet.
-          watcher.offer(change, this.#events, 0);
-          touched.add(watcher);
-        }
-      }
-      for (const watcher of touched) {
-        watcher.flush();
-        if (watcher.stalled && this.#live.has(watcher)) this.#lag(watcher);
-      }
-      this.#revision = through;
+    if (this.#live.size === 0) this.#revision = progress.revision;
+    if (this.#revision === progress.revision || this.#unpin) return;
+    this.#unpin = keys.sweeper.pin(this.#revision);
+    // The first turn lets the next append leave, so that delivery fills the wait for it.
+    setImmediate(() => setImmediate(() => this.deliver()));
+  }
+
+  /** Brings the live watchers up to the store's revision. */
+  deliver(): void {
+    const unpin = this.#unpin;
+    if (!unpin || !this.core.replica.serving) return;
+    this.#unpin = undefined;
+    try {
+      while (this.#revision < this.#store.progress.revision) this.#deliverSlice();
+    } catch (error) {
+      this.core.replica.reportFault(error);
     }
-    this.#revision = progress.revision;
+    unpin();
   }
 
   /** Every watcher goes on in the new store from where it was, or learns that it cannot. */
   rebuilt(): void {
     this.#lagAll();
+    this.#unpin = undefined;
     this.#store = this.core.replica.store;
-    this.#events = new Events(this.#store.keys.changes);
     this.#revision = this.#store.progress.revision;
     for (const watcher of this.#lagging) {
       watcher.abandonGathered();
       this.resume(watcher);
     }
+  }
+
+  #deliverSlice(): void {
+    const { keys, progress } = this.#store;
+    const { runs, through } = keys.changes.slice(this.#revision + 1, progress.revision);
+    const touched = new Set<Watcher>();
+    for (const run of runs) {
+      const wanted = run.filter((change) => this.#index.covers(change[3]));
+      for (const event of eventsFor(keys.changes, wanted)) {
+        for (const watcher of this.#index.around(event.change[3])) {
+          // A compaction since the last delivery has removed nothing yet.
+          watcher.offer(event, 0);
+          touched.add(watcher);
+        }
+      }
+    }
+    for (const watcher of touched) {
+      watcher.flush();
+      if (watcher.stalled && this.#live.has(watcher)) this.#lag(watcher);
+    }
+    this.#revision = through;
   }
 
   #lagAll(): void {
@@ -134,8 +156,16 @@ export class Hub {
       if (watcher.sink.congested) return;
       watcher.stalled = false;
       try {
-        const { changes, through } = keys.changes.slice(watcher.next, this.#revision, watcher.interest.range);
-        for (const change of changes) watcher.offer(change, this.#events, progress.compact_revision);
+        const { runs, through } = keys.changes.slice(watcher.next, this.#revision, watcher.interest.range);
+        for (const run of runs) {
+          for (const event of eventsFor(
+            keys.changes,
+            run.filter((change) => !watcher.stalled && watcher.wants(change)),
+          )) {
+            watcher.offer(event, progress.compact_revision);
+            if (watcher.stalled) break;
+          }
+        }
         watcher.flush(through);
         if (!watcher.stalled) watcher.next = through + 1;
       } catch (error) {

@@ -47,6 +47,8 @@ export class WatchStream implements StreamService<WatchRequest> {
   request(request: WatchRequest, caller: Caller | null): Eventually<void> {
     const { create_request: create, cancel_request: cancel } = request;
     if (create) return then(this.#upToDate(), () => this.#create(create, caller));
+    // An answer comes after the events of every write that was acknowledged before the request.
+    this.hub.deliver();
     if (cancel) this.#cancel(cancel.watch_id);
     else if (request.progress_request) this.#reportProgress();
   }
@@ -74,6 +76,7 @@ export class WatchStream implements StreamService<WatchRequest> {
 
   #create(request: WatchCreateRequest, caller: Caller | null): void {
     if (this.#closed) return;
+    this.hub.deliver();
     // Copies, because the request shares its memory with whatever else arrived with it.
     const key = request.key.length === 0 ? ZERO_BYTE : Buffer.from(request.key);
     const range = { key, range_end: Buffer.from(request.range_end) };

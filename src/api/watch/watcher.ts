@@ -1,6 +1,6 @@
 import type { Change } from "../../store/kv/changes.js";
 import { type Interval, type KeyRange, toInterval } from "../../store/kv/key-range.js";
-import type { Events } from "./events.js";
+import type { WatchEvent } from "./events.js";
 
 /** A response is closed at the first end of a revision past this size. */
 export const RESPONSE_BYTES = 512 * 1024;
@@ -41,15 +41,20 @@ export class Watcher {
     this.interval = toInterval(interest.range);
   }
 
-  /** Takes a change in its range. `boundary` is the compaction boundary, at which `prev_kv` is gone. */
-  offer(change: Change, events: Events, boundary: number): void {
-    const revision = change[1];
-    if (revision < this.next || !(change[2] < 0 ? this.interest.deletes : this.interest.puts)) return;
+  /** For a change in its range. */
+  wants(change: Change): boolean {
+    return change[1] >= this.next && (change[2] < 0 ? this.interest.deletes : this.interest.puts);
+  }
+
+  /** Takes an event in its range. `boundary` is the compaction boundary, at which `prev_kv` is gone. */
+  offer(offered: WatchEvent, boundary: number): void {
+    if (!this.wants(offered.change)) return;
+    const revision = offered.change[1];
     if (revision !== this.#lastRevision && this.#gatheredBytes > RESPONSE_BYTES) this.flush();
     if (this.stalled) return;
     if (this.#gathered.length === 0) this.#firstRevision = revision;
     this.#lastRevision = revision;
-    const event = events.encode(change, this.interest.previous && revision > boundary);
+    const event = offered.encode(this.interest.previous && revision > boundary);
     this.#gathered.push(event);
     this.#gatheredBytes += event.length;
   }

@@ -1,4 +1,5 @@
 // Writes a bbolt file in one pass, leaves first. Memory holds one unfinished node for each level of a tree.
+import { fdatasyncSync } from "node:fs";
 import { writeAt } from "../files.js";
 import {
   BUCKET_BYTES,
@@ -16,6 +17,8 @@ import {
 const PAGE_BYTES = 4096;
 /** With leaves of one page, values of a few kilobytes would leave half of the file empty. */
 const LEAF_BYTES = 4 * PAGE_BYTES;
+/** Left to the kernel, gigabytes would go to the disk at once, and a node's log would wait behind them. */
+const FLUSH_EVERY_PAGES = 1024;
 /** bbolt panics when it rebalances a branch that has only one child. */
 const FEWEST_CHILDREN = 2;
 
@@ -80,6 +83,7 @@ function sizeOf(items: readonly Item[]): number {
 
 class Pages {
   #count = META_PAGES;
+  #flushed = 0;
 
   constructor(private readonly fd: number) {}
 
@@ -107,6 +111,10 @@ class Pages {
     }
     writeAt(this.fd, page * PAGE_BYTES, node);
     this.#count += pages;
+    if (this.#count - this.#flushed >= FLUSH_EVERY_PAGES) {
+      fdatasyncSync(this.fd);
+      this.#flushed = this.#count;
+    }
     return page;
   }
 

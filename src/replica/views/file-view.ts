@@ -9,14 +9,14 @@ import { Disk } from "./disk.js";
 import { copyFile, verifyFile } from "./inspector.js";
 
 const LOOK_EVERY_MS = 50;
-/** The log is what is durable, so the view commits lazily: after this long, or this much log if that is sooner. */
+/** The log is what is durable, so the view commits lazily: after this long, or after this much if that is sooner. */
 const COMMIT_AFTER_MS = 500;
 const COMMIT_AFTER_LOG_BYTES = 2 * 2 ** 20;
-const FLUSH_EVERY_MS = 1000;
+const COMMIT_AFTER_CHANGES = 4000;
 const CACHE_KIB = 32 * 1024;
-const WAL_RESTART_PAGES = (32 * 2 ** 20) / PAGE_BYTES;
+const WAL_RESTART_PAGES = (64 * 2 ** 20) / PAGE_BYTES;
 /** Apply waits while the last of the WAL is copied, so first flush until about this little is left. */
-const PAUSE_PAGES = (4 * 2 ** 20) / PAGE_BYTES;
+const PAUSE_PAGES = 2 ** 20 / PAGE_BYTES;
 const FLUSHES_BEFORE_PAUSE = 4;
 
 /** A view in a SQLite file. This thread never waits for the disk: a worker flushes and restarts the WAL. */
@@ -27,11 +27,11 @@ export class FileView implements View {
   onCommit: (seconds: number) => void = () => {};
   readonly #db: Database;
   readonly #disk: Disk;
-  readonly #timers: NodeJS.Timeout[];
+  readonly #timer: NodeJS.Timeout;
   #state: "open" | "failed" | "closed" = "open";
   /** The position of the last commit, while that may not be on the disk. */
   #unflushed: Position | undefined;
-  #committed = { atMs: 0, logBytes: 0 };
+  #committed = { atMs: 0, logBytes: 0, changeId: 0 };
   #flushing: Promise<void> | undefined;
   #tidying: Promise<void> | undefined;
   readonly #closing = new AbortController();
@@ -56,10 +56,7 @@ export class FileView implements View {
       throw error;
     }
     this.#disk = new Disk();
-    this.#timers = [
-      setInterval(() => this.#guard(() => this.#commitAndTidy()), LOOK_EVERY_MS),
-      setInterval(() => this.#flushInBackground(), FLUSH_EVERY_MS),
-    ];
+    this.#timer = setInterval(() => this.#guard(() => this.#keepHouse()), LOOK_EVERY_MS);
   }
 
   update(change: () => void): void {
@@ -107,7 +104,7 @@ export class FileView implements View {
   }
 
   async close(): Promise<void> {
-    for (const timer of this.#timers) clearInterval(timer);
+    clearInterval(this.#timer);
     await this.#flushing;
     this.#guard(() => this.store.commit());
     const sound = this.#state === "open";
@@ -120,11 +117,17 @@ export class FileView implements View {
     await this.#disk.end();
   }
 
-  #commitAndTidy(): void {
+  #keepHouse(): void {
     if (this.paused) return;
-    const { atMs, logBytes } = this.#committed;
-    const applied = this.store.progress.log_bytes - logBytes;
-    if (performance.now() - atMs >= COMMIT_AFTER_MS || applied >= COMMIT_AFTER_LOG_BYTES) this.#commit();
+    const { atMs, logBytes, changeId } = this.#committed;
+    const { progress, keys } = this.store;
+    const isDue =
+      performance.now() - atMs >= COMMIT_AFTER_MS ||
+      progress.log_bytes - logBytes >= COMMIT_AFTER_LOG_BYTES ||
+      keys.writer.lastId - changeId >= COMMIT_AFTER_CHANGES;
+    if (isDue) this.#commit();
+    // Little and often: on one disk, the log's next flush waits behind all that this one writes.
+    this.#flushInBackground();
     void this.tidy();
   }
 
@@ -134,7 +137,11 @@ export class FileView implements View {
     if (!this.store.commit()) return;
     this.#db.exec("BEGIN IMMEDIATE");
     this.#unflushed = this.store.progress.position;
-    this.#committed = { atMs: startedAtMs, logBytes: this.store.progress.log_bytes };
+    this.#committed = {
+      atMs: startedAtMs,
+      logBytes: this.store.progress.log_bytes,
+      changeId: this.store.keys.writer.lastId,
+    };
     this.onCommit((performance.now() - startedAtMs) / 1000);
   }
 
@@ -169,8 +176,9 @@ export class FileView implements View {
     this.#unflushed = undefined;
     let walPages = await this.#disk.run("flush", this.path);
     await this.onDurable(position);
-    if (walPages < WAL_RESTART_PAGES) return;
+    if (walPages < WAL_RESTART_PAGES || this.#readers > 0) return;
     for (let flushes = 1, grown = walPages; flushes < FLUSHES_BEFORE_PAUSE && grown > PAUSE_PAGES; flushes++) {
+      this.#guard(() => this.#commit());
       grown = (await this.#disk.run("flush", this.path)) - walPages;
       walPages += grown;
     }

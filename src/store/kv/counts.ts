@@ -76,7 +76,7 @@ export class Counts {
     const end = this.#sql.nextStart.get(span.start);
     let { start, live: left } = span;
     for (;;) {
-      const cut = this.#sql.keyAtOffset.get(start, SPAN_ROWS);
+      const cut = this.#sql.keyAtOffset.get(start);
       if (!cut || (end && cut.compare(end) >= 0)) break;
       const live = this.#sql.liveBetween.get(start, cut) as number;
       this.#sql.replace.run(start, live, SPAN_ROWS);
@@ -125,7 +125,7 @@ function prepare(db: Database): Statements {
     ),
     replace: db.prepare("REPLACE INTO spans VALUES (?, ?, ?)"),
     nextStart: value("SELECT min(start) FROM spans WHERE start > ?"),
-    keyAtOffset: value("SELECT key FROM keys WHERE key >= ? ORDER BY key LIMIT 1 OFFSET ?"),
+    keyAtOffset: value(`SELECT key FROM keys WHERE key >= ? ORDER BY key LIMIT 1 OFFSET ${SPAN_ROWS}`),
     liveBetween: value(`SELECT ${liveIn("?", "?")}`),
   };
 }

@@ -1,11 +1,14 @@
 import crc32c from "crc-32/crc32c.js";
 import { codecs } from "../../protocol/codec.js";
-import type { Database } from "../../sqlite.js";
+import { fieldBody } from "../../protocol/pieces.js";
+import { type Database, limitBy } from "../../sqlite.js";
 import type { Sliced } from "../reply.js";
 import { ZERO_BYTE } from "./key-range.js";
 import { CHANGE_AT_REVISION } from "./key-reader.js";
 import type { Keyspace } from "./keyspace.js";
-import { recordBody } from "./records.js";
+
+const SEPARATOR = "_".charCodeAt(0);
+const TOMBSTONE = "t".charCodeAt(0);
 
 type Row = [id: number, revision: number, sub: number, key: Buffer, record: Buffer | null, counts: number];
 
@@ -17,9 +20,9 @@ export function* hashKv(db: Database, keys: Keyspace, revision: number): Sliced<
   const anyLive = keys.counts.count(ZERO_BYTE, keys.reader.endOf(everything), revision) > 0;
   const slice = db
     .prepare<unknown[], Row>(`
-      SELECT h.id, h.rev, h.id - h.base, h.key, h.record,
+      SELECT h.id, h.rev, h.id - h.base, iif(h.delta < 0, h.key, NULL), h.record,
         h.rev > :boundary OR (h.delta >= 0 AND h.id = (SELECT ${CHANGE_AT_REVISION} FROM keys k WHERE k.key = h.key))
-      FROM history h WHERE h.id > :after ORDER BY h.id LIMIT :rows`)
+      FROM history h WHERE h.id > :after ORDER BY h.id ${limitBy(":rows")}`)
     .raw();
 
   let hash = crc32c.bstr("key");
@@ -31,16 +34,21 @@ export function* hashKv(db: Database, keys: Keyspace, revision: number): Sliced<
       after = id;
       if (!counts) continue;
       hash = crc32c.buf(bucketKey(changedAt, sub, !record), hash);
-      hash = crc32c.buf(record ? recordBody(record) : codecs.KeyValue.encode({ key }), hash);
+      hash = crc32c.buf(record ? fieldBody(record) : codecs.KeyValue.encode({ key }), hash);
     }
   }
 }
 
 export function bucketKey(revision: number, sub: number, isDelete: boolean): Buffer {
   const key = Buffer.allocUnsafe(isDelete ? 18 : 17);
-  key.writeBigUInt64BE(BigInt(revision), 0);
-  key.write("_", 8);
-  key.writeBigUInt64BE(BigInt(sub), 9);
-  if (isDelete) key.write("t", 17);
+  writeUint64(key, revision, 0);
+  key[8] = SEPARATOR;
+  writeUint64(key, sub, 9);
+  if (isDelete) key[17] = TOMBSTONE;
   return key;
+}
+
+function writeUint64(bytes: Buffer, value: number, at: number): void {
+  bytes.writeUInt32BE(Math.floor(value / 2 ** 32), at);
+  bytes.writeUInt32BE(value >>> 0, at + 4);
 }

@@ -37,6 +37,15 @@ export class IntervalTree<Item> {
     collect(this.#root, key, found);
     return found;
   }
+
+  /** Whether any interval holds `key`. */
+  covers(key: string): boolean {
+    // If the left side reaches past the key and has none, then all that follow start after the key.
+    let node = this.#root;
+    while (node && !(node.start <= key && key < node.end))
+      node = node.left && key < node.left.reach ? node.left : node.right;
+    return node !== undefined;
+  }
 }
 
 function collect<Item>(tree: Tree<Item>, key: string, found: Item[]): void {

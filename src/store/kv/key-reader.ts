@@ -1,7 +1,7 @@
 import { NO_BYTES } from "../../protocol/codec.js";
 import { errors } from "../../protocol/errors.js";
 import type { Progress } from "../../protocol/generated/messages.js";
-import type { Database, Statement } from "../../sqlite.js";
+import { type Database, limitBy, type Statement } from "../../sqlite.js";
 import { isOpenEnded, isSingleKey, type KeyRange, keyAfter } from "./key-range.js";
 import { Page, verified } from "./records.js";
 
@@ -50,7 +50,7 @@ export class KeyReader {
     this.#page = db
       .prepare<unknown[], [Buffer, number]>(`
         SELECT CAST(group_concat(record, '') AS BLOB), sum(checksum)
-        FROM (SELECT h.record, h.checksum FROM ${LIVE_AT_REVISION} ORDER BY k.key LIMIT :rows)`)
+        FROM (SELECT h.record, h.checksum FROM ${LIVE_AT_REVISION} ORDER BY k.key ${limitBy(":rows")})`)
       .raw();
     this.#lastKey = db.prepare<unknown[], Buffer>("SELECT max(key) FROM keys").pluck();
   }

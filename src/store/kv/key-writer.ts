@@ -100,24 +100,22 @@ export class KeyWriter {
 
   /**
    * Deletes the keys of each lease in a revision of its own, and stops after the lease that brings their number to
-   * `maxKeys`. `emptied` is told of each lease that has lost its keys, and must not read any key.
+   * `maxKeys`. `finish` is told how many leases have lost their keys, also when a replay halts among them.
    */
-  deleteLeased<Lease extends readonly [id: bigint, ...unknown[]]>(
-    leases: readonly Lease[],
-    maxKeys: number,
-    emptied: (lease: Lease) => void,
-  ): void {
+  deleteLeased(leases: readonly bigint[], maxKeys: number, finish: (emptied: number) => void): void {
     const before = this.lastId;
+    let emptied = 0;
     try {
       for (const lease of leases) {
-        this.#addTombstones(this.#onLease, lease[0]);
+        this.#addTombstones(this.#onLease, lease);
         this.endRevision();
-        emptied(lease);
+        emptied++;
         if (this.lastId - before >= maxKeys) break;
       }
     } finally {
-      // No key is on two leases, so this can wait until the end, or until the replay halts.
+      // No key is on two leases, so this can wait until the end.
       this.#bury(before);
+      finish(emptied);
     }
   }
 

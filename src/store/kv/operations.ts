@@ -38,7 +38,7 @@ export class Operations {
   checkPut(request: PutRequest, deletedBefore?: IntervalTree<true>): void {
     if (request.lease !== 0n && !this.leases.exists(request.lease)) throw errors.leaseNotFound;
     if (!request.ignore_value && !request.ignore_lease) return;
-    const gone = !this.keys.reader.numbersOf(request.key) || deletedBefore?.around(toHex(request.key)).length;
+    const gone = !this.keys.reader.numbersOf(request.key) || deletedBefore?.covers(toHex(request.key));
     if (gone) throw errors.keyNotFound;
   }
 

@@ -43,7 +43,7 @@ export function* readRange(keys: Keyspace, request: RangeRequest, revision: numb
 
   const record = keys.reader.get(request.key);
   if (!record) return [];
-  const piece = request.keys_only ? withoutValues([record]) : record;
+  const piece = request.keys_only ? withoutValues(record) : record;
   budget.spend(piece.length);
   return [piece, COUNT_OF_ONE];
 }
@@ -59,7 +59,7 @@ function* readInOrder(keys: Keyspace, request: RangeRequest, revision: number, b
   let unyieldedBytes = 0;
   let next = request.key;
   for (const page of keys.reader.pages(request, revision, limitOf(request))) {
-    const piece = request.keys_only ? withoutValues(page.records) : page.joined;
+    const piece = request.keys_only ? withoutValues(page.joined) : page.joined;
     budget.spend(piece.length);
     if (budget.exhausted) return [];
     body.push(piece);
@@ -96,18 +96,19 @@ function* readSelection(keys: Keyspace, request: RangeRequest, revision: number,
     cutoff = kept[limit - 1]?.kv;
   };
 
-  let count = 0;
+  const count = keys.counts.count(request.key, keys.reader.endOf(request), revision);
+  let slices = 0;
   let passed = 0;
-  for (const page of keys.reader.pages(request, revision)) {
-    if (count > 0) yield;
-    count += page.count;
-    for (const stored of page.records) {
+  // One more than the limit shows whether there are more.
+  for (const page of keys.candidates.pages(request, revision, limit + 1)) {
+    if (slices++ > 0) yield;
+    for (const stored of page?.records ?? []) {
       const kv = decodeRecord(stored);
       if (!passesFilters(request, kv)) continue;
       passed++;
       if (cutoff && direction * compare(kv, cutoff) >= 0) continue;
       // A copy, so that one record does not keep its whole page in memory.
-      const record = stripEarly ? withoutValues([stored]) : Buffer.from(stored);
+      const record = stripEarly ? withoutValues(stored) : Buffer.from(stored);
       budget.spend(record.length);
       kept.push({ record, kv: decodeRecord(record) });
     }
@@ -115,9 +116,11 @@ function* readSelection(keys: Keyspace, request: RangeRequest, revision: number,
     if (budget.exhausted) return [];
   }
   keepBest();
-  const records = kept.map(({ record }) => record);
-  const joined = request.keys_only ? withoutValues(records) : Buffer.concat(records);
-  return [joined, codecs.RangeResponse.encode({ count, more: passed > limit })];
+  const joined = Buffer.concat(kept.map(({ record }) => record));
+  return [
+    request.keys_only ? withoutValues(joined) : joined,
+    codecs.RangeResponse.encode({ count, more: passed > limit }),
+  ];
 }
 
 function passesFilters(request: RangeRequest, kv: KeyValue): boolean {

@@ -3,7 +3,7 @@
 import { codecs, type Init } from "../../protocol/codec.js";
 import type { KeyValue } from "../../protocol/generated/messages.js";
 import { Reader, Writer } from "../../protocol/integers.js";
-import { messageTag } from "../../protocol/pieces.js";
+import { fieldBody, messageTag } from "../../protocol/pieces.js";
 import { ViewDamaged } from "../schema.js";
 import { keyAfter } from "./key-range.js";
 
@@ -19,15 +19,8 @@ export function encodeRecord(kv: Init<KeyValue>): Buffer {
   return scratch.written;
 }
 
-/** The encoded KeyValue inside a record. */
-export function recordBody(record: Buffer): Buffer {
-  const reader = new Reader(record);
-  reader.pos = 1;
-  return reader.bytes() as Buffer;
-}
-
 export function decodeRecord(record: Buffer): KeyValue {
-  return codecs.KeyValue.decode(recordBody(record));
+  return codecs.KeyValue.decode(fieldBody(record));
 }
 
 /**
@@ -102,17 +95,22 @@ export function moveToField3(record: Buffer): Buffer {
   return record;
 }
 
-/** The records joined, for `keys_only`. */
-export function withoutValues(records: readonly Buffer[]): Buffer {
-  const writer = new Writer();
-  for (const record of records) {
-    const body = recordBody(record);
-    const reader = new Reader(body);
-    while (reader.pos < reader.len && body[reader.pos] !== VALUE_TAG) reader.skipType(reader.uint32() & 7);
-    writer.uint32(RECORD_TAG).fork().raw(body.subarray(0, reader.pos));
-    if (reader.pos < reader.len) reader.skipType(reader.uint32() & 7);
-    if (reader.pos < reader.len) writer.raw(body.subarray(reader.pos));
-    writer.ldelim();
+/** Joined records without their values, for `keys_only`. */
+export function withoutValues(joined: Buffer): Buffer {
+  const [reader, writer] = [new Reader(joined), new Writer()];
+  const copy = (start: number, end: number): unknown =>
+    start < end && writer.raw(new Uint8Array(joined.buffer, joined.byteOffset + start, end - start));
+  while (reader.pos < reader.len) {
+    reader.pos++;
+    const end = reader.uint32() + reader.pos;
+    const start = reader.pos;
+    while (reader.pos < end && joined[reader.pos] !== VALUE_TAG) reader.skipType(reader.uint32() & 7);
+    const valueStart = reader.pos;
+    if (reader.pos < end) reader.skipType(reader.uint32() & 7);
+    writer.uint32(RECORD_TAG).uint32(valueStart - start + end - reader.pos);
+    copy(start, valueStart);
+    copy(reader.pos, end);
+    reader.pos = end;
   }
   return writer.written;
 }
