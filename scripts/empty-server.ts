@@ -4,6 +4,7 @@ import { createServer, type ServerHttp2Stream } from "node:http2";
 import { join } from "node:path";
 import { openSqliteLog } from "../src/log/sqlite/log.js";
 import { codecs } from "../src/protocol/codec.js";
+import { Convoy } from "../src/server/convoy.js";
 import { frame } from "../src/server/grpc/frames.js";
 
 const [port, directory, valueBytes] = process.argv.slice(2) as [string, string, string];
@@ -29,6 +30,7 @@ const WRITES: Record<string, Buffer> = {
   "/etcdserverpb.Lease/LeaseGrant": framed(codecs.LeaseGrantResponse.encode({ header, ID: 1n, TTL: 1e6 })),
 };
 
+const convoy = new Convoy();
 const watchers: ServerHttp2Stream[] = [];
 let waiting: [stream: ServerHttp2Stream, reply: Buffer][] = [];
 let unwritten: Buffer[] = [];
@@ -72,7 +74,7 @@ createServer({ maxSessionMemory: 1 << 20, settings: { initialWindowSize: 1 << 20
     stream.on("error", () => {});
     const reply = WRITES[path];
     if (path.endsWith("/Watch")) return watch(stream);
-    if (!reply) return stream.resume().on("end", () => answer(stream, RANGE));
+    if (!reply) return stream.resume().on("end", () => convoy.add(() => answer(stream, RANGE)));
     stream.on("data", (chunk: Buffer) => unwritten.push(chunk));
     stream.on("end", () => {
       waiting.push([stream, reply]);

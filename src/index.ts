@@ -47,7 +47,8 @@ export async function serve({
     .filter(([, value]) => value !== undefined)
     .map(([name, value]) => `--${name.replace(/[A-Z]/g, "-$&").toLowerCase()}=${value}`);
   const { config, logger } = await prepareToServe(readCommandLine(argv, FLAGS), {}, "error");
-  const { urls, close, stopped } = await startNode(config, logger, signal);
+  const node = await startNode(config, logger, signal);
+  const stopped = node.stopped.catch((failure: Error) => failure);
   void stopped.then((fault) => fault && logger.fatal(fault.message));
-  return { endpoint: urls[0] as string, endpoints: urls, close, stopped };
+  return { endpoint: node.urls[0] as string, endpoints: node.urls, close: node.close, stopped };
 }

@@ -21,6 +21,10 @@ export function isSqliteError(
   return error instanceof Driver.SqliteError && error.code.startsWith(family);
 }
 
+export function isCorruption(error: unknown): boolean {
+  return isSqliteError(error, "SQLITE_CORRUPT") || isSqliteError(error, "SQLITE_NOTADB");
+}
+
 /** The smallest write there is. It changes nothing. */
 export function rewriteHeader(db: Database): void {
   db.pragma(`user_version = ${db.pragma("user_version", { simple: true })}`);

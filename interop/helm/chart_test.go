@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,6 +37,7 @@ func output(t *testing.T, command *exec.Cmd) string {
 
 func TestRendering(t *testing.T) {
 	t.Parallel()
+	const mustExist = "name: ETCD_INITIAL_CLUSTER_STATE, value: existing"
 	const backend = "--set=backend.existingSecret=database"
 	const monitoring = "--set=monitoring.serviceMonitor=true,monitoring.alerts=true,monitoring.dashboard=true"
 	output(t, helm(t, "lint", "--strict", "./raftless"))
@@ -45,17 +47,17 @@ func TestRendering(t *testing.T) {
 	}
 
 	plain := render(backend)
-	for _, part := range []string{"kind: Deployment", "kind: NetworkPolicy", "kind: PodDisruptionBudget", "topology.kubernetes.io/zone", "--client-cert-auth"} {
+	for _, part := range []string{"kind: Deployment", "kind: NetworkPolicy", "kind: PodDisruptionBudget", "topology.kubernetes.io/zone", "ETCD_TRUSTED_CA_FILE"} {
 		require.Contains(t, plain, part)
 	}
-	for _, part := range []string{"kind: StatefulSet", "monitoring.coreos.com", "--initial-cluster-state"} {
+	for _, part := range []string{"kind: StatefulSet", "monitoring.coreos.com", mustExist} {
 		require.NotContains(t, plain, part)
 	}
 	for _, part := range []string{"kind: ServiceMonitor", "alert: RaftlessHistoryLost", "grafana_dashboard"} {
 		require.Contains(t, render(backend, monitoring), part)
 	}
-	require.Contains(t, render(backend, "--is-upgrade"), "--initial-cluster-state=existing")
-	require.Contains(t, render(backend, "--set=cluster.create=false"), "--initial-cluster-state=existing")
+	require.Contains(t, render(backend, "--is-upgrade"), mustExist)
+	require.Contains(t, render(backend, "--set=cluster.create=false"), mustExist)
 	require.NotContains(t, render(backend, "--set=ephemeral.replicas=null"), "replicas:")
 
 	for flags, reason := range map[string]string{
@@ -125,6 +127,10 @@ func TestInstall(t *testing.T) {
 		require.Contains(t, output(t, status(member.ClientURLs[0], identity...)), "infra-prod")
 	}
 	require.Error(t, status("https://"+service+":2379", trust...).Run(), "a client without a certificate")
+
+	t.Log("doctor, in a pod, finds nothing broken")
+	inPod := slices.Concat(nodes[2].Env, []string{"ETCDCTL_ENDPOINTS=https://" + persistent + ":2379"})
+	require.Contains(t, harness.Run(t, harness.Command{Args: harness.Raftless(t, "doctor"), Env: inPod}), "are in 3 zones")
 
 	t.Log("each kind scales on its own, and an upgrade keeps the CA")
 	require.NoError(t, plane.Send("PATCH", "/apis/apps/v1/namespaces/infra/statefulsets/prod-raftless-persistent/scale", `{"spec": {"replicas": 2}}`))

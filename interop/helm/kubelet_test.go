@@ -118,9 +118,10 @@ func (k *kubelet) environment(p pod) map[string]string {
 func (k *kubelet) prepare(p pod) *container {
 	k.started++
 	spec, address := p.Spec.Containers[0], fmt.Sprint("127.0.1.", k.started)
-	replacements, env := []string{"//0.0.0.0:", "//" + address + ":"}, []string{"TMPDIR=" + k.t.TempDir()}
-	for name, value := range k.environment(p) {
-		replacements, env = append(replacements, "$("+name+")", value), append(env, name+"="+value)
+	variables := k.environment(p)
+	replacements := []string{"//0.0.0.0:", "//" + address + ":"}
+	for name, value := range variables {
+		replacements = append(replacements, "$("+name+")", value)
 	}
 	for _, volume := range p.Spec.Volumes {
 		directory := k.t.TempDir()
@@ -129,7 +130,7 @@ func (k *kubelet) prepare(p pod) *container {
 		}
 		for _, mount := range spec.VolumeMounts {
 			if mount.Name == volume.Name {
-				replacements = append(replacements, "="+mount.MountPath+"/", "="+directory+"/")
+				replacements = append(replacements, mount.MountPath+"/", directory+"/")
 			}
 		}
 	}
@@ -137,8 +138,10 @@ func (k *kubelet) prepare(p pod) *container {
 	if args == nil {
 		args = harness.Raftless(k.t)
 	}
-	for _, arg := range spec.Args {
-		args = append(args, strings.NewReplacer(replacements...).Replace(arg))
+	args = append(args, spec.Args...)
+	env := []string{"TMPDIR=" + k.t.TempDir()}
+	for name, value := range variables {
+		env = append(env, name+"="+strings.NewReplacer(replacements...).Replace(value))
 	}
 	probe := func(path string) error { return harness.Probe("http://" + address + ":2381" + path) }
 	ready := func() error {

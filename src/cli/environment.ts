@@ -3,7 +3,7 @@ import { FLAGS, type FlagName } from "./flags.js";
 import { didYouMean, suggest } from "./suggest.js";
 import { readFrom, UsageError } from "./usage-error.js";
 
-export function variableOf(name: string): string {
+function variableOf(name: string): string {
   const prefix = FLAGS[name as FlagName].treatment === "own" ? "RAFTLESS" : "ETCD";
   return `${prefix}_${name.toUpperCase().replaceAll("-", "_")}`;
 }

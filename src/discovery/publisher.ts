@@ -71,14 +71,13 @@ export class Publisher {
     const { id, members } = this.cluster.state();
     const { sets, unresolved } = await wantedRecords(claim.domain, members, this.resolve);
     this.#stopping.signal.throwIfAborted();
-    if (sets.some(({ type }) => type === "SRV")) {
-      const outcome = await replaceRecords(this.#zone, claim, id, sets);
-      if (outcome === "overtaken") return undefined;
-      if (outcome === "changed") this.logger.info({ domain: claim.domain, members: members.length }, "updated DNS");
-    } else if (unresolved.length === 0) {
-      throw new Error("no member advertises an http or https URL");
-    }
-    if (unresolved.length > 0) throw new Error(`cannot resolve ${unresolved.join(", ")}; advertise an address too`);
+    // No reason to back off: that would also put off withdrawing a member that dies.
+    if (unresolved.length > 0)
+      this.#report(new Error(`cannot resolve ${unresolved.join(", ")}; advertise an address too`));
+    if (!sets.some(({ type }) => type === "SRV")) throw new Error("no member has an http or https URL to publish");
+    const outcome = await replaceRecords(this.#zone, claim, id, sets);
+    if (outcome === "overtaken") return undefined;
+    if (outcome === "changed") this.logger.info({ domain: claim.domain, members: members.length }, "updated DNS");
     return JSON.stringify(members);
   }
 

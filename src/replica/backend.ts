@@ -56,8 +56,9 @@ export class Backend {
   async append(next: () => { payload: Uint8Array; seen: Cursor | "anywhere" }, signal: AbortSignal): Promise<Appended> {
     const { log, runtime } = this.env;
     const { outcome, sentAtMs, tag, payload, seen } = await this.retry(signal, async () => {
-      const attempt = { ...next(), tag: runtime.uniqueId(), sentAtMs: runtime.nowMs() };
-      return { ...attempt, outcome: await log.append({ tag: attempt.tag, payload: attempt.payload }, attempt.seen) };
+      const { payload, seen } = next();
+      const [tag, sentAtMs] = [runtime.uniqueId(), runtime.nowMs()];
+      return { outcome: await log.append({ tag, payload }, seen), sentAtMs, tag, payload, seen };
     });
     if (outcome.kind !== "committed") throw failureFor(outcome);
     this.observer("appendSeconds", (runtime.nowMs() - sentAtMs) / 1000);

@@ -2,7 +2,8 @@ import { Unavailable } from "./failures.js";
 import type { Runtime } from "./runtime.js";
 import { type Deferred, deferred } from "./waiting.js";
 
-interface Group extends Deferred<void> {
+interface Group {
+  readonly done: Deferred<void>;
   readonly ticket: number;
   readonly deadlineMs: number;
 }
@@ -26,11 +27,11 @@ export class Barrier {
 
   wait(): Promise<void> {
     if (!this.#open) {
-      this.#open = { ...deferred(), ticket: ++this.#lastTicket, deadlineMs: this.runtime.nowMs() + this.timeoutMs };
+      this.#open = { done: deferred(), ticket: ++this.#lastTicket, deadlineMs: this.runtime.nowMs() + this.timeoutMs };
       this.#groups.push(this.#open);
       this.onWaiting();
     }
-    return this.#open.promise;
+    return this.#open.done.promise;
   }
 
   /** Call before reading the log. The ticket stands for every read that waits now, and no later one. */
@@ -40,7 +41,7 @@ export class Barrier {
   }
 
   release(ticket: number): void {
-    while ((this.#groups[0]?.ticket ?? Number.POSITIVE_INFINITY) <= ticket) this.#groups.shift()?.resolve();
+    while ((this.#groups[0]?.ticket ?? Number.POSITIVE_INFINITY) <= ticket) this.#groups.shift()?.done.resolve();
   }
 
   /** Fails the reads whose deadline is at or before `deadlineMs`. */
@@ -48,6 +49,6 @@ export class Barrier {
     // Later reads must not inherit the deadline of a group that has been open for long.
     this.seal();
     while (this.#groups[0] && this.#groups[0].deadlineMs <= deadlineMs)
-      this.#groups.shift()?.reject(new Unavailable(why));
+      this.#groups.shift()?.done.reject(new Unavailable(why));
   }
 }

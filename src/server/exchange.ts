@@ -117,52 +117,56 @@ export abstract class Exchange implements Call, Outbound, Latecomer {
     }
   }
 
+  /** Takes a step along with the other calls that have come as far. */
+  protected together<T>(step: (argument: T) => void, argument: T): void {
+    this.#routes.convoy.add(() => this.#guard(step, argument));
+  }
+
   /** Nothing runs until the client has ended its request, so one with a malformed tail changes nothing. */
   #readOne(handler: Handler): void {
-    this.#source.on("data", (chunk: Buffer) => {
-      if (this.#finished) return;
-      try {
-        this.#reader.push(chunk);
-        for (let message = this.#reader.next(); message; message = this.#reader.next()) {
-          if (this.#request) throw extraRequest;
-          this.#request = message;
-        }
-      } catch (error) {
-        this.#fail(error);
-      }
-    });
+    this.#source.on("data", (chunk: Buffer) => this.together(this.#parse, chunk));
     this.#source.on("end", () => {
       this.#requestEnded = true;
-      if (this.#finished || this.gone) return;
-      try {
-        const request = this.#reader.end() ?? this.#request;
-        if (!request) throw noRequest;
-        if (handler.kind === "unary") {
-          this.#answer(handler.handle(this.#countReceived(request), this));
-        } else {
-          this.#open(handler);
-          this.#deliver(request);
-          this.#pump();
-        }
-      } catch (error) {
-        this.#fail(error);
-      }
+      this.#routes.convoy.add(() => this.together(this.#serve, handler));
     });
   }
 
-  #write(message: Pieces): void {
-    this.writeMessage(message, this.#countSent(message));
+  #parse(chunk: Buffer): void {
+    if (this.#finished) return;
+    this.#reader.push(chunk);
+    for (let message = this.#reader.next(); message; message = this.#reader.next()) {
+      if (this.#request) throw extraRequest;
+      this.#request = message;
+    }
   }
 
-  #answer(result: Pieces | Promise<Pieces>): void {
+  #serve(handler: Handler): void {
+    if (this.#finished || this.gone) return;
+    const request = this.#reader.end() ?? this.#request;
+    if (!request) throw noRequest;
+    if (handler.kind === "stream") {
+      this.#open(handler);
+      this.#deliver(request);
+      this.#pump();
+      return;
+    }
+    const result = handler.handle(this.#countReceived(request), this);
     if (result instanceof Promise) {
       result.then(
         (message) => this.#guard(this.#answer, message),
         (error) => this.#fail(error),
       );
-    } else if (this.#finish(Code.OK)) {
-      this.writeReply(result, this.#countSent(result));
+    } else {
+      this.together(this.#answer, result);
     }
+  }
+
+  #answer(message: Pieces): void {
+    if (this.#finish(Code.OK)) this.writeReply(message, this.#countSent(message));
+  }
+
+  #write(message: Pieces): void {
+    this.writeMessage(message, this.#countSent(message));
   }
 
   #readMany(handler: Handler): void {

@@ -2,6 +2,7 @@ import type { Logger } from "pino";
 import type { Api, Handler, MethodName } from "../api/contract.js";
 import { Code, codeNames, RpcError } from "../protocol/errors.js";
 import { methods } from "../protocol/generated/messages.js";
+import { Convoy } from "./convoy.js";
 import { Latecomers } from "./latecomers.js";
 
 const WAITS_BY_DESIGN: ReadonlySet<MethodName> = new Set(["Lock.Lock", "Election.Campaign"]);
@@ -41,6 +42,7 @@ export class Route {
 export class Routes {
   readonly all: readonly Route[];
   readonly byPath: ReadonlyMap<string, Route>;
+  readonly convoy = new Convoy();
   readonly latecomers = new Latecomers();
 
   constructor(

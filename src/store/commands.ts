@@ -182,7 +182,7 @@ export const commands = {
   extendToken: define(32, codecs.ExtendToken, unchecked, ({ store }, extension) => store.tokens.extend(extension)),
 
   placeSeal: define(33, codecs.PlaceSeal, unchecked, ({ store }, request) => placeSeal(store, request)),
-  relay: define(34, codecs.Relay, unchecked, ({ store }, request) => relay(store, request)),
+  relay: define(34, codecs.Relay, unchecked, ({ store }, request): void => relay(store, request, SEAL_KINDS)),
   liftSeal: define(35, codecs.LiftSeal, unchecked, ({ store }, request) => liftSeal(store, request)),
 };
 

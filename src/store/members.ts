@@ -7,7 +7,7 @@ import type { Timing } from "./timing.js";
 /** Enough for a dismissed node to learn its fate, however long it was frozen, short of a mass dismissal. */
 const DISMISSALS_KEPT = 256;
 
-export function memberIdFor(clusterId: bigint, name: string): bigint {
+function memberIdFor(clusterId: bigint, name: string): bigint {
   return createHash("sha256").update(`${clusterId}/${name}`).digest().readBigUInt64BE() >> 1n;
 }
 

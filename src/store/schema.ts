@@ -1,4 +1,4 @@
-import { type Database, isSqliteError } from "../sqlite.js";
+import { type Database, isCorruption } from "../sqlite.js";
 
 /** The version of the commands, of what they do, and of the view's schema. */
 export const FORMAT = 1;
@@ -13,9 +13,7 @@ export class NewerFormat extends Error {
 export class ViewDamaged extends Error {}
 
 export function isDamage(error: unknown): error is Error {
-  return (
-    error instanceof ViewDamaged || isSqliteError(error, "SQLITE_CORRUPT") || isSqliteError(error, "SQLITE_NOTADB")
-  );
+  return error instanceof ViewDamaged || isCorruption(error);
 }
 
 export const PAGE_BYTES = 4096;

@@ -5,7 +5,6 @@
 //   2. Store the new state as a checkpoint, the *candidate*, with its cursor just after the seal.
 //   3. Lift the seal, naming the candidate. A view made from the candidate goes on. Any other is superseded.
 import { type LiftSeal, type PlaceSeal, type Relay, type Seal, SealPurpose } from "../protocol/generated/messages.js";
-import { SEAL_KINDS } from "./commands.js";
 import { decodeEntry } from "./entries.js";
 import type { Store } from "./store.js";
 import { timingFor } from "./timing.js";
@@ -40,12 +39,16 @@ export function placeSeal(store: Store, { seal, replaces, seen_position, foundin
 }
 
 /** Brings a candidate up to date with what its source has done since the candidate was made. */
-export function relay(store: Store, { candidate, position, time_ms, payload }: Relay): void {
+export function relay(
+  store: Store,
+  { candidate, position, time_ms, payload }: Relay,
+  sealKinds: ReadonlySet<number>,
+): void {
   const { cluster, progress } = store;
   if (cluster.seal?.candidate !== candidate || position !== cluster.seal.relayed_position + 1) return;
   cluster.seal.relayed_position = position;
   const entry = decodeEntry(payload);
-  if (entry.commands.some(({ kind }) => SEAL_KINDS.has(kind))) return;
+  if (entry.commands.some(({ kind }) => sealKinds.has(kind))) return;
   // A join takes its writer ID from the position.
   const ownPosition = progress.position;
   progress.position = position;

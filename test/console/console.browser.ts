@@ -85,6 +85,7 @@ test("members by zone, live charts, keys with their history, a watch, and leases
   busy = false;
   await load;
 
+  for (const name of ["api", "cache", "queue", "tls/ca", "tls/issuer"]) await client.put(`/config/${name}`, "{}");
   await page.follow("Keys");
   for (const name of [/^\/ /, /^config\//, "web"]) await page.follow(name);
   await page.sees("The key was created here");
@@ -97,9 +98,11 @@ test("members by zone, live charts, keys with their history, a watch, and leases
   await page.sees("Nothing has changed yet");
   const revision = await client.put("/config/web", "scaled down");
   await page.sees("scaled down");
+  await page.sees("version 4");
+  await screenshot(page, "keys");
   await client.call("KV.DeleteRange", { key: "/config/web" });
   await page.sees(/^deleted at/);
-  await screenshot(page, "keys");
+  await page.sees("There is no such key");
   await client.put("/config/web", "1");
   await client.call("KV.Compact", { revision: Math.max(revision, await client.put("/config/web", "2")) });
   await page.reload();

@@ -1,6 +1,6 @@
 // Installs the package outside the checkout, as users do, on this Node and on the newest.
 import assert from "node:assert/strict";
-import { copyFileSync, cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
@@ -22,9 +22,10 @@ for (const file of (
 for (const step of ["init -q", "add .", "-c user.name=test -c user.email=test@example.com commit -qm test"]) {
   await succeeds("git", step.split(" "), { cwd: repository });
 }
+symlinkSync(join(CHECKOUT, "node_modules"), join(repository, "node_modules"));
 const packed = temporaryDirectory();
 const [{ filename }] = JSON.parse(
-  await succeeds("npm", ["pack", "--json", "--silent", "--pack-destination", packed], { cwd: CHECKOUT }),
+  await succeeds("npm", ["pack", "--json", "--silent", "--pack-destination", packed], { cwd: repository }),
 );
 const SOURCES = { "npm pack": join(packed, filename), "a git URL": `git+${pathToFileURL(repository)}` };
 

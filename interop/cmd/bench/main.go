@@ -48,6 +48,10 @@ func main() {
 	log.SetFlags(log.Ltime)
 	flag.Usage = usage
 	parseOptions()
+	if options.fromPath != "" {
+		report(readResults(options.fromPath))
+		return
+	}
 	rows := selectRows(strings.Split(options.rows, ","))
 	// The generator shares its cores with the server, so it collects garbage only when it has a lot.
 	debug.SetGCPercent(-1)

@@ -9,14 +9,15 @@ import (
 )
 
 var options struct {
-	rows, backend, jsonPath      string
-	servers                      []string
-	node, nodeArgs, raftlessArgs string
-	small                        bool
-	rowsAtOnce, repeats          int
-	callers, connections         int
-	valueBytes                   int
-	scale                        float64
+	rows, backend                 string
+	jsonPath, chartPath, fromPath string
+	servers                       []string
+	node, nodeArgs, raftlessArgs  string
+	small                         bool
+	rowsAtOnce, repeats           int
+	callers, connections          int
+	valueBytes                    int
+	scale                         float64
 
 	duration, longDuration, outage time.Duration
 	keys, leases, dueLeases        int
@@ -39,6 +40,8 @@ func parseOptions() {
 	servers := flag.String("servers", "raftless,etcd", "any of raftless, etcd, ceiling, kine and t4. The last three run only the rows that they can")
 	flag.StringVar(&o.backend, "backend", "sqlite", "for rows that fit both: sqlite (one node), or postgres, mysql or mariadb (three nodes beside three members)")
 	flag.StringVar(&o.jsonPath, "json", "", "also write every sample to this `file`")
+	flag.StringVar(&o.chartPath, "chart", "", "also draw the ratios of throughput in this SVG `file`")
+	flag.StringVar(&o.fromPath, "from", "", "run nothing, and report the samples in this `file` from -json")
 	flag.StringVar(&o.node, "node", "node", "the Node.js `binary`")
 	flag.StringVar(&o.nodeArgs, "node-args", "", "arguments for Node.js, such as '--cpu-prof --cpu-prof-dir=/tmp/profiles'")
 	flag.StringVar(&o.raftlessArgs, "raftless-args", "", "more flags for Raftless")

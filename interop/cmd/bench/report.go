@@ -88,13 +88,31 @@ func report(results []result) {
 		printTables(results)
 	}
 	if options.jsonPath != "" {
-		text, err := json.MarshalIndent(map[string]any{"arguments": os.Args[1:], "results": results}, "", "  ")
-		if err == nil {
-			err = os.WriteFile(options.jsonPath, text, 0o644)
-		}
-		if err != nil {
-			log.Fatal(err)
-		}
+		text, err := json.MarshalIndent(savedRun{os.Args[1:], results}, "", "  ")
+		exitOn(err)
+		exitOn(os.WriteFile(options.jsonPath, text, 0o644))
+	}
+	if options.chartPath != "" {
+		exitOn(os.WriteFile(options.chartPath, []byte(chart(results)), 0o644))
+	}
+}
+
+type savedRun struct {
+	Arguments []string `json:"arguments"`
+	Results   []result `json:"results"`
+}
+
+func readResults(path string) []result {
+	text, err := os.ReadFile(path)
+	exitOn(err)
+	var run savedRun
+	exitOn(json.Unmarshal(text, &run))
+	return run.Results
+}
+
+func exitOn(err error) {
+	if err != nil {
+		log.Fatal(err)
 	}
 }
 

@@ -3,8 +3,9 @@ import { useState } from "preact/hooks";
 import { byteSize, count } from "../../protocol/overview.js";
 import { type Bytes, endOf, fromText, toText } from "./bytes.js";
 import { GatewayError } from "./gateway.js";
-import { link, useFollowed, useLoaded } from "./hooks.js";
-import { type Change, history, list, type Revision, readableRanges, watch } from "./keyspace.js";
+import { link, useFollowed, useLoaded, usePolled } from "./hooks.js";
+import { type Change, historyReader, list, type Revision, readableRanges, watch } from "./keyspace.js";
+import { POLL_MS } from "./monitor.js";
 import { Card, Failure, KeyLink, LeaseLink, Search, Value } from "./parts.js";
 
 const CHANGES_SHOWN = 50;
@@ -104,7 +105,7 @@ function Readable(): VNode {
 }
 
 function KeyHistory({ bytes, at, older }: { bytes: Bytes; at: number; older: (revision: number) => string }): VNode {
-  const { value, error } = useLoaded((signal) => history(bytes, at, signal), [bytes, at]);
+  const { value, error } = usePolled(historyReader(bytes, at), POLL_MS, [bytes, at]);
   const oldest = value?.revisions.at(-1);
   return (
     <Card title={<span class="code">{toText(bytes)}</span>}>

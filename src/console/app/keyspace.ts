@@ -83,8 +83,18 @@ export async function list(prefix: Bytes, from: Bytes, signal: AbortSignal): Pro
   return { rows: [...rows].map(([key, keys]) => ({ key, keys })), next, total: await countIn(prefix) };
 }
 
-/** A key's values, newest first, from `revision` or from now. */
-export async function history(key: Bytes, revision: number, signal: AbortSignal): Promise<History> {
+/** Gives a function that reads a key's values, newest first, from `revision` or from now. Reading again is cheap. */
+export function historyReader(key: Bytes, revision: number): (signal: AbortSignal) => Promise<History> {
+  let known: History | undefined;
+  return async (signal) => {
+    if (known && revision) return known;
+    const [newest] = known ? (await range(key, "", { keys_only: true }, signal)).kvs : [];
+    if (!known || newest?.modified !== known.revisions[0]?.modified) known = await readHistory(key, revision, signal);
+    return known;
+  };
+}
+
+async function readHistory(key: Bytes, revision: number, signal: AbortSignal): Promise<History> {
   const revisions: Revision[] = [];
   try {
     while (revisions.length < HISTORY_ROWS) {

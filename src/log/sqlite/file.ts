@@ -1,6 +1,6 @@
 // The embedded log's SQLite file. Every call blocks, so only the worker uses it.
 import { closeSync, openSync } from "node:fs";
-import { type Database, isSqliteError, openDatabase, type Statement } from "../../sqlite.js";
+import { type Database, isCorruption, isSqliteError, openDatabase, type Statement } from "../../sqlite.js";
 import {
   type AppendOutcome,
   BackendRefusal,
@@ -146,7 +146,7 @@ function openLocked(path: string): Database {
     if (isSqliteError(error, "SQLITE_BUSY")) {
       throw new BackendRefusal(`another process holds ${path}; stop it, or give this node another data directory`);
     }
-    if (isSqliteError(error, "SQLITE_NOTADB") || isSqliteError(error, "SQLITE_CORRUPT")) {
+    if (isCorruption(error)) {
       throw new BackendRefusal(`${path} is damaged or is not a log; restore the data directory from a backup`);
     }
     throw error;

@@ -1,8 +1,7 @@
 // Runs in a worker thread: the work on an open view that waits for the disk.
 import { closeSync, fsyncSync, openSync } from "node:fs";
 import { parentPort } from "node:worker_threads";
-import { type Database, openDatabase, rewriteHeader } from "../../sqlite.js";
-import { isDamage, verifyView } from "../../store/index.js";
+import { type Database, isCorruption, openDatabase, rewriteHeader } from "../../sqlite.js";
 
 /** Readers on the serving thread come and go within this. A longer one is not waited for. */
 const READER_WAIT_MS = 20;
@@ -43,10 +42,6 @@ const tasks = {
     rewriteHeader(db);
   },
 
-  verify(path: string): void {
-    verifyView(connect(path));
-  },
-
   close(): void {
     connection?.close();
     connection = undefined;
@@ -62,7 +57,7 @@ parentPort?.on("message", ([name, ...args]: [keyof DiskTasks, string]) => {
   try {
     reply = { value: tasks[name](...args) };
   } catch (error) {
-    reply = { error: (error as Error).message, damaged: isDamage(error) };
+    reply = { error: (error as Error).message, damaged: isCorruption(error) };
   }
   parentPort?.postMessage(reply);
 });

@@ -79,7 +79,7 @@ export class FileView implements View {
 
   /** Reads the whole view, and throws `ViewDamaged` unless it is sound. */
   verify(): Promise<void> {
-    return this.#disk.run("verify", this.path);
+    return verifyFile(this.path, this.#closing.signal);
   }
 
   async whileRead<T>(read: () => Promise<T>): Promise<T> {

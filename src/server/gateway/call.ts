@@ -96,9 +96,8 @@ class GatewayCall extends Exchange {
   }
 
   protected writeReply(message: Pieces, bytes: number): void {
-    const json = this.#json(message, bytes);
     // Replies that go out together wake a client once, where one at a time would wake it for each.
-    setImmediate(() => this.gone || reply(this.#response, 200, JSON_TYPE, json));
+    this.together(this.#reply, this.#json(message, bytes));
   }
 
   protected writeMessage(message: Pieces, bytes: number): void {
@@ -118,6 +117,10 @@ class GatewayCall extends Exchange {
       this.#beginStream(HTTP_STATUS[error?.code ?? Code.OK]);
       endResponse(this.#response, error ? errorLine(error) : "");
     }
+  }
+
+  #reply(json: string): void {
+    if (!this.gone) reply(this.#response, 200, JSON_TYPE, json);
   }
 
   #beginStream(status: number): void {

@@ -6,7 +6,7 @@ export type Request = IncomingMessage;
 export type Response = ServerResponse;
 
 export const JSON_TYPE = "application/json";
-export const TEXT_TYPE = "text/plain; charset=utf-8";
+const TEXT_TYPE = "text/plain; charset=utf-8";
 
 /** Closing on a client that is still sending can cost it the answer, so it gets this long to finish. */
 const LINGER_MS = 5000;

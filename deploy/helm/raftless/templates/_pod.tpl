@@ -32,45 +32,41 @@ spec:
   containers:
     - name: raftless
       {{- include "raftless.image" . | nindent 6 }}
-      args:
-        - --name=$(POD_NAME)
-        - --listen-client-urls={{ $scheme }}://0.0.0.0:2379
-        - --listen-metrics-urls=http://0.0.0.0:2381
-        {{- if $persistent }}
-        - --advertise-client-urls={{ $scheme }}://$(POD_NAME).{{ include "raftless.nodesDomain" . }}:2379
-        - --data-dir=/data/raftless
-        {{- else }}
-        # A Deployment's pod has no name of its own that a certificate could cover.
-        - --advertise-client-urls={{ include "raftless.endpoint" . }}
-        {{- end }}
-        {{- if .Values.backend.existingSecret }}
-        - --backend-file=/etc/raftless/backend/url
-        - {{ printf "--cluster=%s" (.Values.cluster.name | default (printf "%s-%s" .Release.Namespace .Release.Name)) | quote }}
-        {{- else }}
-        # In any pod but the first this names two members, which the embedded log refuses. So scaling cannot split it.
-        - --initial-cluster={{ $name }}-persistent-0=http://localhost:2380,$(POD_NAME)=http://localhost:2380
-        {{- end }}
-        {{- if or .Release.IsUpgrade (not .Values.cluster.create) }}
-        - --initial-cluster-state=existing
-        {{- end }}
-        {{- if .Values.tls.enabled }}
-        - --cert-file=/etc/raftless/tls/tls.crt
-        - --key-file=/etc/raftless/tls/tls.key
-        - --trusted-ca-file=/etc/raftless/tls/ca.crt
-        - --client-cert-auth
-        {{- end }}
-        {{- with .Values.extraArgs }}{{ toYaml . | nindent 8 }}{{ end }}
+      args: {{ toJson .Values.extraArgs }}
       envFrom:
         # See created.yaml.
         - configMapRef: {name: {{ $name }}-created, optional: true}
+      # Variables and not flags, so that `raftless doctor` in the pod sees what the node sees.
       env:
-        - name: POD_NAME
+        - name: ETCD_NAME
           valueFrom: {fieldRef: {fieldPath: metadata.name}}
         - name: RAFTLESS_ZONE
           valueFrom: {fieldRef: {fieldPath: "metadata.labels['topology.kubernetes.io/zone']"}}
-        # For `raftless status` and `raftless doctor` in the pod.
+        - {name: ETCD_LISTEN_CLIENT_URLS, value: "{{ $scheme }}://0.0.0.0:2379"}
+        - {name: ETCD_LISTEN_METRICS_URLS, value: "http://0.0.0.0:2381"}
+        {{- if $persistent }}
+        - {name: ETCD_ADVERTISE_CLIENT_URLS, value: "{{ $scheme }}://$(ETCD_NAME).{{ include "raftless.nodesDomain" . }}:2379"}
+        - {name: ETCD_DATA_DIR, value: /data/raftless}
+        {{- else }}
+        # A Deployment's pod has no name of its own that a certificate could cover.
+        - {name: ETCD_ADVERTISE_CLIENT_URLS, value: "{{ include "raftless.endpoint" . }}"}
+        {{- end }}
+        {{- if .Values.backend.existingSecret }}
+        - {name: RAFTLESS_BACKEND_FILE, value: /etc/raftless/backend/url}
+        - {name: RAFTLESS_CLUSTER, value: {{ .Values.cluster.name | default (printf "%s-%s" .Release.Namespace .Release.Name) | quote }}}
+        {{- else }}
+        # In any pod but the first this names two members, which the embedded log refuses. So scaling cannot split it.
+        - {name: ETCD_INITIAL_CLUSTER, value: "{{ $name }}-persistent-0=http://localhost:2380,$(ETCD_NAME)=http://localhost:2380"}
+        {{- end }}
+        {{- if or .Release.IsUpgrade (not .Values.cluster.create) }}
+        - {name: ETCD_INITIAL_CLUSTER_STATE, value: existing}
+        {{- end }}
         - {name: ETCDCTL_ENDPOINTS, value: "{{ $scheme }}://localhost:2379"}
         {{- if .Values.tls.enabled }}
+        - {name: ETCD_CERT_FILE, value: /etc/raftless/tls/tls.crt}
+        - {name: ETCD_KEY_FILE, value: /etc/raftless/tls/tls.key}
+        - {name: ETCD_TRUSTED_CA_FILE, value: /etc/raftless/tls/ca.crt}
+        - {name: ETCD_CLIENT_CERT_AUTH, value: "true"}
         - {name: ETCDCTL_CACERT, value: /etc/raftless/tls/ca.crt}
         - {name: ETCDCTL_CERT, value: /etc/raftless/tls/tls.crt}
         - {name: ETCDCTL_KEY, value: /etc/raftless/tls/tls.key}

@@ -38,6 +38,8 @@ spec:
     - ports: [{port: 2379}]
       from:
         - podSelector: {matchLabels: {{ dict (printf "%s-client" $name) "true" | toJson }}}
+        # `raftless doctor` looks at the other members' certificates.
+        - podSelector: {matchLabels: {{ include "raftless.selector" . | fromYaml | toJson }}}
         {{- with .Values.networkPolicy.clients }}{{ toYaml . | nindent 8 }}{{ end }}
     - ports: [{port: 2381}]
       {{- with .Values.networkPolicy.monitors }}
