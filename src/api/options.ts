@@ -24,12 +24,18 @@ export type TokenOptions =
       readonly publicKey: Buffer | undefined;
     };
 
+/** A file without a name. */
+export interface Spooled {
+  readonly file: FileHandle;
+  discard(): void;
+}
+
 /** What the services need of the node that they run on. */
 export interface Host {
   /** The cluster's name, and whether its log is shared. */
   readonly place: { readonly cluster: string; readonly shared: boolean };
   readonly diskIsFull: () => boolean;
   readonly dnsFailuresTotal: () => number;
-  /** Writes etcd's snapshot of the view to a file without a name, which goes when the caller closes it. */
-  readonly spoolSnapshot: (signal: AbortSignal) => Promise<FileHandle>;
+  /** Writes etcd's snapshot of the view to a file, which the caller must discard. */
+  readonly spoolSnapshot: (signal: AbortSignal) => Promise<Spooled>;
 }

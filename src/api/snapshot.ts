@@ -17,7 +17,7 @@ export function snapshotHandler(core: Core, calls: Calls, host: Host): Handler {
       (store) => store.access.of(caller).admin(),
       (store) => store,
     );
-    const file = await host.spoolSnapshot(closed);
+    const { file, discard } = await host.spoolSnapshot(closed);
     try {
       // A view that was being rebuilt may have lacked writes that were acknowledged.
       if (core.store !== store) throw errors.leaderChanged;
@@ -32,7 +32,7 @@ export function snapshotHandler(core: Core, calls: Calls, host: Host): Handler {
         await sendPart(at, Math.min(CHUNK_BYTES, databaseBytes - at));
       await sendPart(databaseBytes, DIGEST_BYTES);
     } finally {
-      await file.close();
+      discard();
     }
   });
 }

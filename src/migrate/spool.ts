@@ -1,7 +1,9 @@
 import { once } from "node:events";
 import { type FileHandle, open, rm, statfs } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
+import type { Host, Spooled } from "../api/options.js";
 import { Code, RpcError } from "../protocol/errors.js";
 import type { Replica } from "../replica/replica.js";
 import { VIEW_FILE } from "../replica/views/file-views.js";
@@ -11,23 +13,26 @@ import type { SpoolJob, SpoolResult } from "./spool-worker.js";
 const SPOOL_FILE = "snapshot.spool";
 /** Beside the snapshot, the view's WAL grows while it is read. A full disk would stop the node. */
 const ROOM_NEEDED = 1.5;
+const SHRINK_BYTES = 4 * 2 ** 20;
+const SHRINK_EVERY_MS = 10;
 const NO_ROOM = new RpcError(Code.ResourceExhausted, "raftless: the node's disk has no room for a snapshot");
 
 /** Makes snapshots of a running node's view, one at a time, off the serving thread. */
-export function snapshotSpooler(replica: Replica, directory: string): (signal: AbortSignal) => Promise<FileHandle> {
-  const spool = async (signal: AbortSignal): Promise<FileHandle> => {
+export function snapshotSpooler(replica: Replica, directory: string): Host["spoolSnapshot"] {
+  const spool = async (signal: AbortSignal): Promise<Spooled> => {
     signal.throwIfAborted();
     const { bavail, bsize } = await statfs(directory);
     if (bavail * bsize < replica.store.space.inUseBytes * ROOM_NEEDED) throw NO_ROOM;
     const path = join(directory, SPOOL_FILE);
     const file = await open(path, "w+", 0o600);
+    const discard = (): void => void shrinkAndClose(file).catch(() => {});
     try {
       // Without a name, the file cannot outlive the process.
       await rm(path);
       await replica.whileViewIsRead(() => runWorker(join(directory, VIEW_FILE), file.fd, signal));
-      return file;
+      return { file, discard };
     } catch (error) {
-      await file.close();
+      discard();
       throw signal.aborted ? signal.reason : error;
     }
   };
@@ -37,6 +42,19 @@ export function snapshotSpooler(replica: Replica, directory: string): (signal: A
     last = spooled.catch(() => {});
     return spooled;
   };
+}
+
+/** While a file system frees gigabytes at once, it holds up the log's flushes. */
+async function shrinkAndClose(file: FileHandle): Promise<void> {
+  try {
+    for (let bytes = (await file.stat()).size - SHRINK_BYTES; bytes > 0; bytes -= SHRINK_BYTES) {
+      await file.truncate(bytes);
+      await file.datasync();
+      await sleep(SHRINK_EVERY_MS, undefined, { ref: false });
+    }
+  } finally {
+    await file.close();
+  }
 }
 
 /** The worker is asked to stop, and never terminated: that could abort the process inside the SQLite driver. */

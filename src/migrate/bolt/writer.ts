@@ -18,7 +18,7 @@ const PAGE_BYTES = 4096;
 /** With leaves of one page, values of a few kilobytes would leave half of the file empty. */
 const LEAF_BYTES = 4 * PAGE_BYTES;
 /** Left to the kernel, gigabytes would go to the disk at once, and a node's log would wait behind them. */
-const FLUSH_EVERY_PAGES = 1024;
+const FLUSH_EVERY_PAGES = 256;
 /** bbolt panics when it rebalances a branch that has only one child. */
 const FEWEST_CHILDREN = 2;
 
