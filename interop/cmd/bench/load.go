@@ -47,7 +47,7 @@ func (d *deployment) steady(l load) trial {
 	}
 	return func() []figure {
 		if !d.warm {
-			drive(options.duration / 2)
+			drive(options.duration / 2 * time.Duration(len(d.nodes))) // Each node compiles its own code.
 			d.warm = true
 		}
 		cpuBefore := d.cpu()

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -104,7 +105,7 @@ func keepAlives(d *deployment) trial {
 		d.call(d.conn(down+1), pb.Lease_LeaseLeases_FullMethodName, &pb.LeaseLeasesRequest{}, &alive)
 		stop()
 		running.Wait()
-		d.nodes[down].Start()
+		d.nodes = slices.Delete(d.nodes, down, down+1)
 
 		lost := leasesEach*len(keepers) - len(alive.Leases)
 		if d.server == raftless {

@@ -1,8 +1,8 @@
 package main
 
 import (
-	"bufio"
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
@@ -43,15 +43,10 @@ func kubernetesWork(d *deployment) trial {
 		d.must(plane.Create("/api/v1/namespaces", namespace))
 		empty, err := plane.Get(collection)
 		d.must(err)
-		stream, err := plane.Open(context.Background(), http.MethodGet, collection+"?watch=1&resourceVersion="+empty.Metadata.ResourceVersion, "")
-		d.must(err)
-		defer stream.Close()
+		ctx, stopWatching := context.WithCancel(context.Background())
+		defer stopWatching()
 		var events tally
-		go func() {
-			for lines := bufio.NewScanner(stream); lines.Scan(); {
-				events.Add(1)
-			}
-		}()
+		go followCollection(ctx, plane, collection, empty.Metadata.ResourceVersion, &events)
 		// A change counts once the watcher has it.
 		timed := func(name string, change func(name string) error) figure {
 			start, want := time.Now(), events.Load()+int64(count)
@@ -72,6 +67,25 @@ func kubernetesWork(d *deployment) trial {
 		d.must(err)
 		d.expect("the length of the list", int64(len(list.Items)), int64(count))
 		return []figure{creates, updates, milliseconds("list", time.Since(start))}
+	}
+}
+
+// followCollection counts events. The API server ends a watch that falls behind, so like an informer it watches again.
+func followCollection(ctx context.Context, plane *controlplane.Plane, collection, version string, events *tally) {
+	for {
+		stream, err := plane.Open(ctx, http.MethodGet, collection+"?watch=1&resourceVersion="+version, "")
+		if err != nil {
+			return // Any events that are left go missing, which ends the run.
+		}
+		var event struct {
+			Type   string
+			Object controlplane.Object
+		}
+		for decoder := json.NewDecoder(stream); decoder.Decode(&event) == nil && event.Type != "ERROR"; {
+			version = event.Object.Metadata.ResourceVersion
+			events.Add(1)
+		}
+		stream.Close()
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/k3s-io/kine/pkg/drivers"
+	"github.com/k3s-io/kine/pkg/drivers/generic"
 	_ "github.com/k3s-io/kine/pkg/drivers/mysql"
 	_ "github.com/k3s-io/kine/pkg/drivers/pgsql"
 	_ "github.com/k3s-io/kine/pkg/drivers/sqlite"
@@ -25,6 +26,8 @@ func main() {
 	_, backend, err := drivers.New(ctx, &sync.WaitGroup{}, &drivers.Config{
 		Endpoint: os.Args[2], PollInterval: time.Second, PollBatchSize: 500,
 		CompactTimeout: time.Minute, CompactBatchSize: 1000,
+		// By default it opens a connection for each call, and a PostgreSQL allows 100.
+		ConnectionPoolConfig: generic.ConnectionPoolConfig{MaxIdle: 32, MaxOpen: 32},
 	})
 	if err != nil {
 		log.Fatal(err)
