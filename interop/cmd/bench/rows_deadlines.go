@@ -132,14 +132,23 @@ func overruns(d *deployment) trial {
 				leader.Launch()
 			})...)
 		}
-		downtime := options.ttl / 4
-		return append(figures, d.overrun(fmt.Sprintf("all down for %v", downtime), func() {
+		var downtime time.Duration
+		figures = append(figures, d.overrun("all down", func() {
+			start := time.Now()
 			for _, node := range d.nodes {
 				node.Kill()
 			}
-			time.Sleep(downtime)
-			d.nodes.Start()
+			time.Sleep(options.ttl / 4)
+			for _, node := range d.nodes {
+				node.Launch()
+			}
+			d.awaitService(0)
+			downtime = time.Since(start)
 		})...)
+		for node := range d.nodes {
+			d.awaitService(node)
+		}
+		return append(figures, milliseconds("all down, for", downtime))
 	}
 }
 
