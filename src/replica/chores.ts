@@ -7,8 +7,8 @@ import { Heartbeats } from "./heartbeats.js";
 import type { Shared } from "./session.js";
 import type { View } from "./views/contract.js";
 
-/** Small enough to apply in about five milliseconds. A lease is never split, however many keys it has. */
-const EXPIRY_SLICE = makeCommand(commands.expire, { max_leases: 200, max_keys: 400 }, SYSTEM);
+/** Small enough to apply in about ten milliseconds. A lease is never split, however many keys it has. */
+const EXPIRY_SLICE = makeCommand(commands.expire, { max_leases: 400, max_keys: 800 }, SYSTEM);
 
 /** How many heartbeats a difference must last: enough for every member to have its say. */
 const BEATS_BEFORE_REBUILD = 2;
