@@ -7,6 +7,7 @@ import { ViewTrimmed } from "../replica/failures.js";
 import { writeChunks } from "../replica/views/chunks.js";
 import { applyJump } from "../store/jump.js";
 import { Halted } from "../store/kv/key-writer.js";
+import { ViewDamaged } from "../store/schema.js";
 import { describeSeal, Superseded } from "../store/seals.js";
 import type { Store } from "../store/store.js";
 import type { Progress } from "./contents.js";
@@ -129,7 +130,13 @@ function withPast<T>(
       // A checkpoint holds a little more than its record says, so one may turn out to be too late.
       for (const start of inFuture ? [] : starts.filter((each) => !isPast(each)).reverse()) {
         progress("replaying the log");
-        await fetchStart(cluster, start, path);
+        try {
+          await fetchStart(cluster, start, path);
+        } catch (error) {
+          // A running cluster retires checkpoints all the time. An earlier one will do, if the log leads here from it.
+          if (error instanceof ViewDamaged && start !== starts[0] && !start.checkpoint?.replaced) continue;
+          throw error;
+        }
         const revision = await withViewFile(path, (_, past) =>
           isPast(momentOf(past)) ? undefined : replay(cluster, past, point),
         );
@@ -148,7 +155,7 @@ async function fetchStart({ onlooker: { shelf } }: OpenCluster, { checkpoint }: 
   if (!checkpoint) return truncate(path);
   const manifest = await shelf?.manifest(checkpoint.id);
   if (!shelf || !manifest)
-    throw new Error("The checkpoint to restore from has just been retired. Ask for the range again.");
+    throw new ViewDamaged("The checkpoint to restore from has just been retired. Ask for the range again.");
   await writeChunks(path, shelf.download(checkpoint.id, manifest));
 }
 

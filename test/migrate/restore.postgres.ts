@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { prefixRange } from "../support/client.js";
 import { eventually } from "../support/postgres.js";
 import { contentsOf, killedAt, raftless, refuses, serve, servedBy } from "./commands.js";
-import { sharedCluster } from "./shared-backend.js";
+import { postgres, sharedCluster } from "./shared-backend.js";
 
 /** A serving cluster in which somebody has deleted a prefix. */
 async function afterMistake(t, ...nodeFlags) {
@@ -69,6 +69,19 @@ test("without a bump, a restored cluster keeps its revision and history", async 
   const { client } = await serve(t, twin.flags);
   assert.equal((await contentsOf(client)).revision, before.revision);
   assert.equal((await contentsOf(client, 3)).kvs.length, 2);
+});
+
+test("a restore goes back to an earlier start if checkpoints are deleted before or while it fetches them", async (t) => {
+  const { flags, node, client, latest } = await afterMistake(t, "--checkpoint-entries", "10");
+  const { kvs } = await contentsOf(client);
+  await eventually(() => node.output().includes("published a checkpoint"));
+  await node.stop();
+  for (const part of [1, 0]) {
+    await postgres.sql(`DELETE FROM raftless_chunks WHERE cluster = '${flags.at(-1)}' AND part = ${part}`);
+    const twin = sharedCluster();
+    await raftless("restore", "--as", twin.cluster, "--to-revision", latest, ...flags);
+    assert.deepEqual((await servedBy(t, twin.flags)).kvs, kvs);
+  }
 });
 
 test("a restore in place that is killed is finished by a rerun", async (t) => {

@@ -1,7 +1,7 @@
 import { after } from "node:test";
 import { startPostgres } from "../support/postgres.js";
 
-const postgres = await startPostgres();
+export const postgres = await startPostgres();
 after(() => postgres.stop());
 let clusters = 0;
 
