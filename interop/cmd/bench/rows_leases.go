@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -48,8 +49,9 @@ func leaseFill(id func() int64) func(*deployment) trial {
 					return d.grantAndPut(caller, id)
 				}))
 			}
+			figures := append([]figure{{"leases", "", float64(total)}}, d.failovers("with none")...)
 			d.fillWithLeases(objects, 0, window, lasting(longTTL), id)
-			figures := []figure{{"leases", "", float64(total)}, timeWindow("grant-and-put, early", window)}
+			figures = append(figures, timeWindow("grant-and-put, early", window))
 			d.fillWithLeases(objects, 2*window, total-window, lasting(longTTL), id)
 			figures = append(append(figures, timeWindow("grant-and-put, at the end", total-window)), d.memory()...)
 
@@ -57,15 +59,22 @@ func leaseFill(id func() int64) func(*deployment) trial {
 			figures = append(figures,
 				milliseconds("start to first answer, after kill -9", d.restart((*harness.Process).Kill)),
 				milliseconds("start to first answer, after a clean stop", d.restart(func(p *harness.Process) { p.Stop() })))
-			if len(d.nodes) > 1 {
-				figures = append(figures, d.pause(theLeader, kill)...)
-			}
+			figures = append(figures, d.failovers("with all")...)
 			d.expectCount(objects, total)
 			d.expectLeased(objects.key(nil, 0))
 			d.expectLeased(objects.key(nil, total-1))
 			return figures
 		}
 	}
+}
+
+// failovers kills one leader after another, each time once the work that the last has left behind is done.
+func (d *deployment) failovers(when string) (figures []figure) {
+	for round := 1; len(d.nodes) > 1 && round <= min(options.repeats, 3); round++ {
+		d.awaitIdleness()
+		figures = append(figures, figure{fmt.Sprintf("failover %d %s", round, when), "ms", d.pause(theLeader, kill)[0].value})
+	}
+	return figures
 }
 
 func (d *deployment) restart(stop func(*harness.Process)) time.Duration {

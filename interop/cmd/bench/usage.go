@@ -48,6 +48,17 @@ func (d *deployment) cpu() (total time.Duration) {
 	return total
 }
 
+// awaitIdleness waits, for ten minutes at most, until the servers use under a fifth of a core.
+func (d *deployment) awaitIdleness() {
+	for deadline := time.Now().Add(10 * time.Minute); time.Now().Before(deadline); {
+		before := d.cpu()
+		time.Sleep(options.duration)
+		if d.cpu()-before < options.duration/5 {
+			return
+		}
+	}
+}
+
 // memory sums proportional sizes, so that the pages which PostgreSQL's processes share count once.
 func (d *deployment) memory() []figure {
 	kibibytes := map[string]float64{}
