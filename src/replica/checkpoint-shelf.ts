@@ -1,6 +1,6 @@
 import { crc32 } from "node:zlib";
 import type { CheckpointStore, Cursor, Position } from "../log/contract.js";
-import { FORMAT, NewerFormat, ViewDamaged } from "../store/index.js";
+import { FORMAT, NewerFormat, type Store, ViewDamaged } from "../store/index.js";
 import type { Backend } from "./backend.js";
 
 /** Chunk 0 of a checkpoint. It is written last, and only for a copy that was verified. */
@@ -10,6 +10,16 @@ export interface Manifest {
   readonly chunks: number;
   /** The CRC-32 of all chunks, in order. */
   readonly checksum: number;
+  /** The weight of the log up to here, if the checkpoint was made by following it. */
+  readonly logBytes?: number | undefined;
+}
+
+/** A log lighter than this replays in a moment, however small the view is. */
+const LEAST_LOG_BYTES = 16 * 2 ** 20;
+
+/** Whether a checkpoint is a quicker way past so much log than replaying it. */
+export function outweighsView(logBytes: number, store: Store): boolean {
+  return logBytes > Math.max(store.space.inUseBytes, LEAST_LOG_BYTES);
 }
 
 /** IDs sort by position. */
@@ -47,14 +57,14 @@ export class CheckpointShelf {
     return manifest;
   }
 
-  async upload(id: string, clusterId: bigint, copy: AsyncIterable<Uint8Array>): Promise<void> {
+  async upload(id: string, clusterId: bigint, copy: AsyncIterable<Uint8Array>, logBytes?: number): Promise<void> {
     let chunks = 0;
     let checksum = 0;
     for await (const chunk of copy) {
       checksum = crc32(chunk, checksum);
       await this.#put(id, ++chunks, chunk);
     }
-    const manifest: Manifest = { format: FORMAT, clusterId: String(clusterId), chunks, checksum };
+    const manifest: Manifest = { format: FORMAT, clusterId: String(clusterId), chunks, checksum, logBytes };
     await this.#put(id, 0, Buffer.from(JSON.stringify(manifest)));
   }
 

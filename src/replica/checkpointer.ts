@@ -1,13 +1,11 @@
 import type { Cursor } from "../log/contract.js";
 import { commands, isDamage, makeCommand } from "../store/index.js";
-import { type CheckpointShelf, checkpointId } from "./checkpoint-shelf.js";
+import { type CheckpointShelf, checkpointId, outweighsView } from "./checkpoint-shelf.js";
 import { Unavailable } from "./failures.js";
 import type { Shared } from "./session.js";
 import type { View } from "./views/contract.js";
 import { sleep } from "./waiting.js";
 
-/** A log lighter than this replays in a moment, however small the view is. */
-const LEAST_LOG_BYTES = 16 * 2 ** 20;
 const RETRY_AFTER_MS = 30_000;
 
 /** Keeps a shared backend bounded: stores checkpoints, then frees what they make needless. */
@@ -20,9 +18,9 @@ export class Checkpointer {
   ) {}
 
   async checkpointIfDue(): Promise<void> {
-    const { progress, checkpoints, space, alarms } = this.view.store;
+    const { progress, checkpoints, alarms } = this.view.store;
     const last = checkpoints.published.at(-1);
-    const outweighs = progress.log_bytes - (last?.log_bytes ?? 0) > Math.max(space.inUseBytes, LEAST_LOG_BYTES);
+    const outweighs = outweighsView(progress.log_bytes - (last?.log_bytes ?? 0), this.view.store);
     const tooLong = progress.position - (last?.position ?? 0) > this.shared.options.checkpointEntries;
     if (alarms.corrupt || !(outweighs || tooLong)) return;
     try {
@@ -43,7 +41,7 @@ export class Checkpointer {
     const id = checkpointId(store.progress.position, env.runtime.uniqueId());
     await proposals.addFirst(makeCommand(commands.beginCheckpoint, { id }));
     this.signal.throwIfAborted();
-    await this.shelf.upload(id, store.clusterId, this.view.copy());
+    await this.shelf.upload(id, store.clusterId, this.view.copy(), store.progress.log_bytes);
     await proposals.addFirst(makeCommand(commands.publishCheckpoint, { id }));
     const seconds = (env.runtime.nowMs() - startedAtMs) / 1000;
     backend.observer("checkpointSeconds", seconds);

@@ -14,6 +14,12 @@ export class ViewTrimmed extends Error {
   }
 }
 
+export class ViewFarBehind extends Error {
+  constructor() {
+    super("this node has missed so much of the log that a checkpoint is quicker");
+  }
+}
+
 export class HistoryLost extends Error {
   constructor(readonly origin: Origin) {
     super("the backend has lost history that this node had seen");

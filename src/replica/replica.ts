@@ -11,7 +11,7 @@ import {
 import { AutoCompaction } from "./auto-compaction.js";
 import { Backend } from "./backend.js";
 import { Barrier } from "./barrier.js";
-import { Departure, Disagreement, HistoryLost, Sealed, Unavailable, ViewTrimmed } from "./failures.js";
+import { Departure, Disagreement, HistoryLost, Sealed, Unavailable, ViewFarBehind, ViewTrimmed } from "./failures.js";
 import { appendJump, type Seen, seenBy } from "./jumps.js";
 import type { Environment, Observer, ReplicaOptions } from "./options.js";
 import { Proposals } from "./proposals.js";
@@ -143,6 +143,7 @@ export class Replica {
       const view = await source.open();
       view.onCommit = (seconds) => backend.observer("viewCommitSeconds", seconds);
       const session: Session = new Session(this.#shared, view, {
+        starting: () => source.checkWorthReplaying(view.store),
         ready: () => this.#publish(session),
         applied: () => this.#noteApplied(),
       });
@@ -163,7 +164,7 @@ export class Replica {
   /** Throws the cause, unless a new view can cure it. */
   async #prepareRebuild(cause: unknown, seen: Seen | undefined, source: ViewSource): Promise<void> {
     const { env, backend } = this.#shared;
-    const outdated = cause instanceof ViewTrimmed || cause instanceof Superseded;
+    const outdated = cause instanceof ViewTrimmed || cause instanceof ViewFarBehind || cause instanceof Superseded;
     const discontinuous = outdated || cause instanceof HistoryLost;
     if (!env.log.shared && discontinuous) {
       throw new Error(

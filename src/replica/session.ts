@@ -27,6 +27,8 @@ export interface Shared {
 }
 
 export interface SessionHooks {
+  /** Rejects if the view should not be used. */
+  starting(): Promise<void>;
   /** The view has caught up and the node has its seat. */
   ready(): void;
   applied(): void;
@@ -112,6 +114,7 @@ export class Session {
 
   async #serve(seen: Seen | undefined): Promise<never> {
     const { barrier } = this.shared;
+    await this.hooks.starting();
     await this.#catchUpUnsealed(seen);
     this.#unsealed = true;
     this.follower.run(barrier).catch(this.end);

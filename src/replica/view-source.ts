@@ -1,8 +1,8 @@
 import { START } from "../log/contract.js";
-import { clusterFoundedBy, isDamage } from "../store/index.js";
+import { clusterFoundedBy, isDamage, type Store } from "../store/index.js";
 import type { Backend } from "./backend.js";
-import { CheckpointShelf } from "./checkpoint-shelf.js";
-import { ViewTrimmed } from "./failures.js";
+import { CheckpointShelf, outweighsView } from "./checkpoint-shelf.js";
+import { ViewFarBehind, ViewTrimmed } from "./failures.js";
 import type { Environment } from "./options.js";
 import type { View } from "./views/contract.js";
 import { sleep } from "./waiting.js";
@@ -15,6 +15,8 @@ export class ViewSource {
   /** Checkpoints that did not lead to a serving view. */
   readonly #passedOver = new Set<string>();
   #installed: string | undefined;
+  /** Until the view that the node started with is gone. */
+  #hasOwnView = true;
 
   constructor(
     private readonly env: Environment,
@@ -40,6 +42,16 @@ export class ViewSource {
     }
   }
 
+  /** Throws `ViewFarBehind`, once at most, if the newest checkpoint is a quicker way to catch up. */
+  async checkWorthReplaying(store: Store): Promise<void> {
+    const { position, tag, log_bytes } = store.progress;
+    const newest = this.#hasOwnView ? await this.#shelf?.newest() : undefined;
+    if (!outweighsView((newest?.manifest.logBytes ?? 0) - log_bytes, store)) return;
+    // Only this view can tell that the backend has lost history.
+    await this.backend.read({ position, tag }, 1, this.signal);
+    throw new ViewFarBehind();
+  }
+
   /** The checkpoint that the last view came from was of no use. */
   passOver(): void {
     if (this.#installed) this.#passedOver.add(this.#installed);
@@ -59,6 +71,7 @@ export class ViewSource {
   }
 
   async #installCheckpoint(shelf: CheckpointShelf): Promise<void> {
+    this.#hasOwnView = false;
     for (;;) {
       const newest = await shelf.newest(this.#passedOver);
       this.#installed = newest?.id;

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { temporaryDirectory } from "../support/node.js";
 import { startPostgres } from "../support/postgres.js";
-import { refuses, serve } from "./support.js";
+import { eventually, metric, refuses, serve } from "./support.js";
 
 test("a data directory serves only the cluster that it belongs to", async (t) => {
   const postgres = await startPostgres();
@@ -28,4 +28,24 @@ test("a data directory serves only the cluster that it belongs to", async (t) =>
     assert.equal(await client.get("started with"), flags.join());
     await node.stop();
   }
+});
+
+test("a persistent node replays a short absence, and fetches a checkpoint after a long one", async (t) => {
+  const postgres = await startPostgres();
+  t.after(() => postgres.stop());
+  const backend = ["--backend", postgres.url()];
+  const leader = await serve(t, [...backend, "--name", "leader"]);
+  let absentee = await serve(t, [...backend, "--name", "absentee", "--data-dir", temporaryDirectory()]);
+
+  absentee = await absentee.restart("SIGTERM", () => leader.client.put("missed", "little"));
+  assert.equal(await absentee.client.get("missed"), "little");
+  assert.equal(await metric(absentee.node, "raftless_view_rebuilds_total"), 0);
+
+  absentee = await absentee.restart("SIGTERM", async () => {
+    for (let megabytes = 0; megabytes < 18; megabytes++) await leader.client.put("missed", "x".repeat(2 ** 20));
+    await eventually(async () => assert.ok((await metric(leader.node, "raftless_checkpoint_position")) > 0));
+    await leader.client.put("missed", "much");
+  });
+  assert.equal(await absentee.client.get("missed"), "much");
+  assert.equal(await metric(absentee.node, "raftless_view_rebuilds_total"), 1);
 });
