@@ -3,6 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { describe, test } from "node:test";
 import { numbered, putOp, times } from "../../src/conformance/cases/requests.js";
+import { EventType, FilterType } from "../../src/protocol/generated/messages.js";
 import { connect, prefixRange } from "../support/client.js";
 import { eventually, metric, readEvents, serve, tlsSetup, watch } from "./support.js";
 
@@ -51,6 +52,41 @@ describe("watches", { concurrency: true }, () => {
     }
     assert.equal(response.compact_revision, revisions.at(-1));
     assert.deepEqual(seen, revisions.slice(0, seen.length));
+  });
+
+  test("watches that fall behind together each catch up on their own events", async (t) => {
+    const { node, client } = await serve(t);
+    const stream = (await connect(t, node.url)).stream("Watch.Watch");
+    const kinds = [
+      { key: "a" },
+      { key: "a", range_end: "c" },
+      { key: "a", prev_kv: true },
+      { key: "a", filters: [FilterType.NOPUT] },
+      { key: "a", filters: [FilterType.NODELETE] },
+    ];
+    const requests = times(50, (index) => kinds[index % kinds.length]);
+    for (const create_request of requests) await stream.send({ create_request }).next();
+
+    const history = [];
+    for (const key of times(12, (index) => "ab"[index % 2])) {
+      history.push({ key, type: EventType.PUT, revision: await client.put(key, LARGE.subarray(0, 100_000)) });
+      const { header } = await client.call("KV.DeleteRange", { key });
+      history.push({ key, type: EventType.DELETE, revision: header.revision });
+    }
+    assert.ok((await metric(node, "etcd_debugging_mvcc_slow_watcher_total")) > requests.length / 2);
+
+    const expected = requests.map(({ key, range_end, filters = [], prev_kv = false }) =>
+      history
+        .filter((change) => range_end || change.key === key)
+        .filter(({ type }) => !filters.includes(type === EventType.PUT ? FilterType.NOPUT : FilterType.NODELETE))
+        .map(({ revision, type }) => [revision, prev_kv && type === EventType.DELETE]),
+    );
+    const seen = requests.map(() => []);
+    while (seen.flat().length < expected.flat().length) {
+      const { watch_id, events } = await stream.next();
+      seen[Number(watch_id)].push(...events.map(({ kv, prev_kv }) => [kv.mod_revision, Boolean(prev_kv)]));
+    }
+    assert.deepEqual(seen, expected);
   });
 
   test("the watches of a killed client are freed, and others go on", async (t) => {

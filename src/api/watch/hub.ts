@@ -5,6 +5,8 @@ import { eventsFor } from "./events.js";
 import type { Watcher } from "./watcher.js";
 
 const CATCH_UP_SLICE_MS = 2;
+/** How many lagging watchers share one read of history. More would make a slice of it take too long. */
+const PARTY_SIZE = 32;
 
 /**
  * Delivers changes to watchers, always from history. Live watchers are matched by an index as entries are
@@ -43,7 +45,7 @@ export class Hub {
 
   add(watcher: Watcher): void {
     this.#lagging.add(watcher);
-    this.#advance(watcher);
+    this.#advance([watcher]);
   }
 
   remove(watcher: Watcher): void {
@@ -56,8 +58,7 @@ export class Hub {
   resume(watcher: Watcher): void {
     if (!this.#lagging.has(watcher)) return;
     this.#runnable.add(watcher);
-    if (!this.#scheduled) setImmediate(() => this.#catchUp());
-    this.#scheduled = true;
+    this.#scheduleCatchUp();
   }
 
   /** Call after entries are applied, before the store can be tidied. */
@@ -133,51 +134,72 @@ export class Hub {
   #catchUp(): void {
     this.#scheduled = false;
     const untilMs = performance.now() + CATCH_UP_SLICE_MS;
+    let party: Watcher[] = [];
     for (const watcher of this.#runnable) {
-      if (performance.now() > untilMs) {
-        this.resume(watcher);
-        return;
+      if (party[0] && (party.length === PARTY_SIZE || !watcher.isAbreastOf(party[0]))) {
+        this.#advance(party);
+        party = [];
+        if (performance.now() > untilMs) {
+          this.#scheduleCatchUp();
+          return;
+        }
       }
-      this.#runnable.delete(watcher);
-      this.#advance(watcher);
+      if (this.#runnable.delete(watcher)) party.push(watcher);
+    }
+    this.#advance(party);
+  }
+
+  #scheduleCatchUp(): void {
+    if (!this.#scheduled) setImmediate(() => this.#catchUp());
+    this.#scheduled = true;
+  }
+
+  /** Moves lagging watchers, which are abreast of each other, on by one slice of history. */
+  #advance(party: readonly Watcher[]): void {
+    if (!this.core.replica.serving) return;
+    const boundary = this.#store.progress.compact_revision;
+    const readers: Watcher[] = [];
+    for (const watcher of party) {
+      if (watcher.next < boundary) {
+        this.remove(watcher);
+        watcher.sink.compacted(boundary);
+      } else if (watcher.next > this.#revision) this.#revive(watcher);
+      else if (!watcher.sink.congested) readers.push(watcher);
+    }
+    try {
+      this.#replaySlice(readers);
+    } catch (error) {
+      this.core.replica.reportFault(error);
+      return;
+    }
+    for (const watcher of readers) {
+      if (watcher.next > this.#revision) this.#revive(watcher);
+      else this.resume(watcher);
     }
   }
 
-  /** Moves a lagging watcher on by one slice of history. */
-  #advance(watcher: Watcher): void {
-    if (!this.core.replica.serving) return;
+  #replaySlice(readers: readonly Watcher[]): void {
+    const [first] = readers;
+    if (!first) return;
     const { keys, progress } = this.#store;
-    if (watcher.next < progress.compact_revision) {
-      this.remove(watcher);
-      watcher.sink.compacted(progress.compact_revision);
-      return;
-    }
-    if (watcher.next <= this.#revision) {
-      if (watcher.sink.congested) return;
-      watcher.stalled = false;
-      try {
-        const { runs, through } = keys.changes.slice(watcher.next, this.#revision, watcher.interest.range);
-        for (const run of runs) {
-          for (const event of eventsFor(
-            keys.changes,
-            run.filter((change) => !watcher.stalled && watcher.wants(change)),
-          )) {
-            watcher.offer(event, progress.compact_revision);
-            if (watcher.stalled) break;
-          }
-        }
-        watcher.flush(through);
-        if (!watcher.stalled) watcher.next = through + 1;
-      } catch (error) {
-        this.core.replica.reportFault(error);
-        return;
+    const { runs, through } = keys.changes.slice(first.next, this.#revision, first.interest.range);
+    for (const watcher of readers) watcher.stalled = false;
+    for (const run of runs) {
+      const wanted = run.filter((change) => readers.some((watcher) => !watcher.stalled && watcher.wants(change)));
+      for (const event of eventsFor(keys.changes, wanted)) {
+        for (const watcher of readers) watcher.offer(event, progress.compact_revision);
+        if (readers.every((watcher) => watcher.stalled)) break;
       }
     }
-    if (watcher.next <= this.#revision) {
-      this.resume(watcher);
-    } else if (this.#lagging.delete(watcher)) {
-      this.#live.add(watcher);
-      this.#index.add(watcher.interval, watcher);
+    for (const watcher of readers) {
+      watcher.flush(through);
+      if (!watcher.stalled) watcher.next = through + 1;
     }
+  }
+
+  #revive(watcher: Watcher): void {
+    if (!this.#lagging.delete(watcher)) return;
+    this.#live.add(watcher);
+    this.#index.add(watcher.interval, watcher);
   }
 }

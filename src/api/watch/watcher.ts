@@ -41,6 +41,11 @@ export class Watcher {
     this.interval = toInterval(interest.range);
   }
 
+  /** Whether one read of history serves both. */
+  isAbreastOf({ next, interval }: Watcher): boolean {
+    return next === this.next && interval.start === this.interval.start && interval.end === this.interval.end;
+  }
+
   /** For a change in its range. */
   wants(change: Change): boolean {
     return change[1] >= this.next && (change[2] < 0 ? this.interest.deletes : this.interest.puts);
