@@ -3,12 +3,12 @@ import { randomBytes } from "node:crypto";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
-import { numbered, times } from "../../src/conformance/cases/requests.js";
+import { numbered, putOp, times } from "../../src/conformance/cases/requests.js";
 import { errors } from "../../src/protocol/errors.js";
 import { AlarmAction, AlarmType } from "../../src/protocol/generated/messages.js";
 import { prefixRange } from "../support/client.js";
 import { temporaryDirectory } from "../support/node.js";
-import { eventually, serve } from "./support.js";
+import { eventually, metric, serve } from "./support.js";
 
 const MIB = 2 ** 20;
 const VALUE = randomBytes(MIB / 4);
@@ -28,6 +28,17 @@ describe("space", { concurrency: true }, () => {
     const files = () => readdirSync(directory, { recursive: true }).map((name) => statSync(join(directory, name)));
     const writtenBytes = rounds * 16 * VALUE.length;
     await eventually(() => files().reduce((sum, { size }) => sum + size, 0) < writtenBytes * 0.75);
+  });
+
+  test("compaction commits a slice at a time, since one large commit would hold up requests", async (t) => {
+    const { node, client } = await serve(t, ["--max-txn-ops", "1000"]);
+    const slices = 30;
+    const overwrite = () => client.call("KV.Txn", { success: times(1000, (index) => putOp(numbered(index), "")) });
+    for (let slice = 0; slice < slices; slice++) await overwrite();
+    const commits = () => metric(node, "etcd_disk_backend_commit_duration_seconds_count");
+    const before = await commits();
+    await client.call("KV.Compact", { revision: await client.put("a", ""), physical: true });
+    assert.ok((await commits()) - before >= slices);
   });
 
   test("past the quota NOSPACE refuses writes, across a restart, until space is freed and it is cleared", async (t) => {

@@ -13,6 +13,8 @@ const LOOK_EVERY_MS = 50;
 const COMMIT_AFTER_MS = 500;
 const COMMIT_AFTER_LOG_BYTES = 2 * 2 ** 20;
 const COMMIT_AFTER_CHANGES = 4000;
+/** Tidying waits for the disk only while it does a slice for each this many changes, so that it outruns the writers. */
+const CHANGES_PER_TIDY_SLICE = 250;
 const CACHE_KIB = 32 * 1024;
 const WAL_RESTART_PAGES = (64 * 2 ** 20) / PAGE_BYTES;
 /** Apply waits while the last of the WAL is copied, so first flush until about this little is left. */
@@ -146,21 +148,30 @@ export class FileView implements View {
   }
 
   async #tidyAll(): Promise<void> {
-    let worked = false;
+    const { writer } = this.store.keys;
+    const firstChangeId = writer.lastId;
+    let slices = 0;
     while (this.#state === "open") {
       if (this.paused) {
         await this.paused;
       } else if (this.store.tidy()) {
-        worked = true;
+        // A slice can dirty megabytes. Left to pile up, they would hold up one commit and then the log's flush.
+        if (++slices * CHANGES_PER_TIDY_SLICE > writer.lastId - firstChangeId) await this.#commitAndFlush();
         await soon();
       } else if (this.store.keys.sweeper.pending) {
         // A long read still needs the old rows.
         await sleep(10);
       } else {
-        if (worked) this.#commit();
+        if (slices > 0) this.#commit();
         return;
       }
     }
+  }
+
+  async #commitAndFlush(): Promise<void> {
+    this.#commit();
+    this.#flushInBackground();
+    await this.#flushing;
   }
 
   #flushInBackground(): void {
