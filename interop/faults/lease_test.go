@@ -38,6 +38,8 @@ func waitForExpiry(t *testing.T, through *node, key string) {
 func TestNoRestartOrFailoverStartsATTLAgain(t *testing.T) {
 	t.Parallel()
 	const ttl = 10 * time.Minute
+	// A reported TTL is rounded down, and leaves out what a deadline gains for ticks from before the grant.
+	const unreported = time.Second + 600*time.Millisecond
 	r := startRig(t, rigOptions{size: 3})
 	began := time.Now()
 	lease := hold(t, r.nodes[0], "service", ttl)
@@ -55,7 +57,7 @@ func TestNoRestartOrFailoverStartsATTLAgain(t *testing.T) {
 		for _, n := range r.nodes {
 			now := remaining(t, n, lease)
 			require.LessOrEqual(t, now, left)
-			require.Greater(t, now+time.Second, ttl-time.Since(began), "it runs no faster than real time")
+			require.Greater(t, now+unreported, ttl-time.Since(began), "it runs no faster than real time")
 		}
 	}
 }
