@@ -41,7 +41,7 @@ func populate(t *testing.T, client *clientv3.Client) (compacted int64) {
 	must(client.Grant(ctx, 9000))
 	keys := make([]string, 150)
 	for i := range keys {
-		keys[i] = text(random.IntN(5)) + strconv.Itoa(i)
+		keys[i] = text(random.IntN(5)) + "/" + strconv.Itoa(i) // A random byte can be a digit.
 	}
 	keys[0] += text(70_000)
 

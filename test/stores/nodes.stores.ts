@@ -69,5 +69,6 @@ test("each of three idle nodes makes under 200,000 requests a day, with a lease 
   };
   await measure("no lease", 2);
   await nodes[0].client.call("Lease.LeaseGrant", { TTL: 3600 });
-  await measure("a lease", 5);
+  // A heartbeat that loses its position to a tick costs more, so a few of them are no measure of a day.
+  await measure("a lease", 15);
 });
